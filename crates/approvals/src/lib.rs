@@ -1,0 +1,1 @@
+//! The approval broker, store and audit log of holdpoint.

@@ -1,0 +1,1 @@
+//! Reads other tools' permission files into holdpoint's rules.

@@ -1,0 +1,169 @@
+//! A tool call as every door presents it, whatever protocol it arrived in.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// One tool call by one agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Call {
+    /// Who calls: a host's name such as `claude`, or the name of a token.
+    pub agent: String,
+    /// The host's session. Sub-agents carry their parent's.
+    pub session: String,
+    /// The sub-agent that makes the call, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
+    /// The profile to apply, which must exist. Without one, a profile named as the agent applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    /// The tool as the caller names it.
+    pub tool: String,
+    /// The arguments that no intent carries, less cosmetic ones. A rule's `args` match these.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub arguments: Value,
+    /// The absolute folder that relative paths start from.
+    pub cwd: PathBuf,
+    /// The caller's `$TMPDIR`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temp: Option<PathBuf>,
+    /// What the call would do. A call without any is judged as the tool `tool`.
+    pub intents: Vec<Intent>,
+}
+
+/// One thing that a call would do, as its door understood it. Paths and URLs are as written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Intent {
+    /// Runs a command line.
+    Shell {
+        /// The command line, in bash syntax.
+        command: String,
+        /// The agent can go on to type into the program, and no door will see it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unseen_input: bool,
+    },
+    /// Reads one file, or the names in a folder.
+    Read {
+        /// The file or folder.
+        path: String,
+    },
+    /// Reads the content of the files beneath a folder.
+    Search {
+        /// The folder, or a single file.
+        path: String,
+        /// Limits the search to the files that match.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        glob: Option<String>,
+        /// The search passes over what git ignores, unless `glob` names it.
+        #[serde(default)]
+        skips_ignored: bool,
+    },
+    /// Creates or changes a file.
+    Write {
+        /// The file.
+        path: String,
+        /// What would be written, if the door knows.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        change: Option<Change>,
+    },
+    /// Removes or moves away a file, or a folder with all beneath it.
+    Delete {
+        /// The file or folder.
+        path: String,
+    },
+    /// Requests a URL.
+    Fetch {
+        /// The URL.
+        url: String,
+    },
+    /// Uses a tool by name: `server/tool`, `server/resource:URI`, `server/prompt:NAME`, or a
+    /// host's own.
+    Tool {
+        /// The name that rules match.
+        name: String,
+        /// What the tool does to the world.
+        #[serde(default)]
+        class: ToolClass,
+        /// A digest of the tool's definition. Grants given under another digest don't apply.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        definition: Option<String>,
+    },
+    /// Does something that the door could not work out, so it is never allowed by a rule.
+    Unclear {
+        /// What was not understood.
+        why: String,
+    },
+}
+
+impl Intent {
+    /// Running `command`.
+    pub fn shell(command: impl Into<String>) -> Self {
+        Self::Shell {
+            command: command.into(),
+            unseen_input: false,
+        }
+    }
+
+    /// Using the tool `name`.
+    pub fn tool(name: impl Into<String>, class: ToolClass) -> Self {
+        Self::Tool {
+            name: name.into(),
+            class,
+            definition: None,
+        }
+    }
+
+    /// The command, path, URL or name.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Shell { command, .. } => command,
+            Self::Read { path }
+            | Self::Search { path, .. }
+            | Self::Write { path, .. }
+            | Self::Delete { path } => path,
+            Self::Fetch { url } => url,
+            Self::Tool { name, .. } => name,
+            Self::Unclear { why } => why,
+        }
+    }
+}
+
+/// What a write puts in its file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// The whole new content.
+    Content(String),
+    /// Replacements, applied in order.
+    Edits(Vec<Replacement>),
+    /// Hunks whose lines start with `+`, `-`, a space or `@@`.
+    Patch(String),
+}
+
+/// One replacement of text in a file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    /// The text to find.
+    pub old: String,
+    /// The text to put in its place.
+    pub new: String,
+    /// Every occurrence, not only the first.
+    #[serde(default)]
+    pub all: bool,
+}
+
+/// What a tool does to the world.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolClass {
+    /// A host's own record keeping: a to-do list, a plan, starting a sub-agent.
+    Bookkeeping,
+    /// Only reads.
+    Read,
+    /// Changes something, or is not known not to.
+    #[default]
+    Write,
+}

@@ -1,0 +1,226 @@
+//! What the engine answers: an effect, and the evidence for it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What happens to a call. The order is from loosest to strictest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// It runs.
+    Allow,
+    /// It waits for a human.
+    Ask,
+    /// It doesn't run.
+    Deny,
+}
+
+impl Effect {
+    /// The word in files and output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        }
+    }
+}
+
+/// The five kinds of action.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// One simple command.
+    Shell,
+    /// Reading a path.
+    Read,
+    /// Writing or deleting a path.
+    Write,
+    /// Requesting a URL.
+    Fetch,
+    /// Any other tool, by name.
+    Tool,
+}
+
+impl Kind {
+    /// The word in files and output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Shell => "shell",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Fetch => "fetch",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+/// The judgement of a whole call.
+#[must_use]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    /// The strictest effect among the actions.
+    #[serde(rename = "verdict")]
+    pub effect: Effect,
+    /// Everything that the call would do, each with its own judgement.
+    pub actions: Vec<Action>,
+    /// For an ask: the longest-lasting answer that a human may give.
+    pub widest_scope: Scope,
+    /// For an ask: what "session" and "always" would save.
+    #[serde(flatten)]
+    pub remember: Remember,
+    /// For an ask: how long it waits, and what happens then.
+    pub timeout: Timeout,
+    /// For an ask: who must approve, one entry for each managed rule that says so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quorums: Vec<Quorum>,
+    /// What would taint the session if the call ran: a URL, a tool or a path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taints: Option<String>,
+    /// Scripts that the call would run. An approval holds only while their content stands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<PathBuf>,
+    /// What the user should know about the policy files, such as a change since they were trusted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+impl Verdict {
+    /// The actions that gave the call its effect.
+    pub fn deciding(&self) -> impl Iterator<Item = &Action> {
+        self.actions
+            .iter()
+            .filter(|action| action.effect == self.effect)
+    }
+}
+
+/// One thing that a call would do, and how it was judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Action {
+    /// Which rules apply.
+    pub kind: Kind,
+    /// The simple command, the resolved path, the URL or the tool's name.
+    pub subject: String,
+    /// The index of the call's intent that it comes from.
+    pub intent: usize,
+    /// Its bytes in that intent's command line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<Range<usize>>,
+    /// Its judgement.
+    #[serde(rename = "verdict")]
+    pub effect: Effect,
+    /// What settled it, for programs.
+    pub code: ReasonCode,
+    /// What settled it, and what to do instead, for people and agents.
+    pub reason: String,
+    /// The written rule that settled it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<RuleRef>,
+}
+
+/// What settled an action. The names are stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReasonCode {
+    /// A written rule.
+    Rule,
+    /// A remembered approval.
+    Grant,
+    /// The preset.
+    Preset,
+    /// Nothing matched.
+    Default,
+    /// A policy file doesn't load.
+    BrokenPolicy,
+}
+
+/// Where a rule is written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RuleRef {
+    /// Its pattern.
+    pub pattern: String,
+    /// Its file.
+    pub file: String,
+    /// Its line, counted from one.
+    pub line: usize,
+}
+
+/// How long an approval lasts. The order is from shortest to longest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// This call, one time.
+    Once,
+    /// Until the session ends.
+    Session,
+    /// In this project, until revoked.
+    Always,
+}
+
+/// The sets of patterns that a human can choose to save. Each covers only the actions that asked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Remember {
+    /// Narrow and reusable. Saved unless the human picks another set.
+    #[serde(rename = "remember", default)]
+    pub suggested: Vec<Pattern>,
+    /// Just these actions.
+    #[serde(
+        rename = "remember_exact",
+        default,
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub exact: Vec<Pattern>,
+    /// The patterns of the ask rules that matched. Empty if none did.
+    #[serde(
+        rename = "remember_rule",
+        default,
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub rule: Vec<Pattern>,
+}
+
+/// What a grant allows.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Pattern {
+    /// The kind of action.
+    pub kind: Kind,
+    /// As in a policy file.
+    pub pattern: String,
+    /// Patterns that a tool's arguments must match, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub args: BTreeMap<String, String>,
+    /// The digest of the tool's definition when this was granted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<String>,
+    /// The check on the session (taint, loop) that this also lifts, when granted for a session.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lifts: Vec<ReasonCode>,
+}
+
+/// How long an ask waits, and what happens then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Timeout {
+    /// Seconds to wait for an answer.
+    pub secs: u64,
+    /// Without an answer the call runs. Never so for a guard or a managed ask.
+    pub allows: bool,
+}
+
+/// Who must approve a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Quorum {
+    /// People or groups. Empty means any named approver.
+    pub approvers: Vec<String>,
+    /// How many different people.
+    pub count: u32,
+}
