@@ -1,1 +1,52 @@
 //! Turns a shell command line into everything that it could run, read, write or fetch.
+
+mod analysis;
+mod command;
+mod disk;
+mod filter;
+mod pattern;
+
+use std::path::Path;
+
+pub use analysis::{Access, Analysis, Fetch, Finding, Guard, Mode, Place, Reach};
+pub use command::{Command, Doubt, Nature, Remote, Word};
+pub use disk::{Disk, FileKind, RealDisk};
+pub use filter::Filter;
+pub use pattern::{Fit, Pattern};
+
+/// Where a command line would run.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    /// The absolute working folder.
+    pub cwd: &'a Path,
+    /// The user's home.
+    pub home: &'a Path,
+    /// The caller's `$TMPDIR`, if set.
+    pub temp: Option<&'a Path>,
+    /// The caller's files.
+    pub disk: &'a dyn Disk,
+    /// What the user has declared.
+    pub declared: &'a Declarations,
+    /// The host turns `apply_patch <<EOF` into a patch call that is judged by itself, as Codex does.
+    pub host_applies_patches: bool,
+}
+
+/// What a user adds to the table of programs.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Declarations {
+    /// Leading words after which another command follows, such as `rtk` or `mise exec --`.
+    /// A `*` stands for one word: `retry -n *`.
+    pub wrappers: Vec<String>,
+    /// Commands that only look. Their operands are judged as reads.
+    pub read_only: Vec<Pattern>,
+    /// Names of environment variables that don't change what runs. `*` matches any characters.
+    pub harmless_variables: Vec<String>,
+}
+
+/// Finds everything that `line` could do when bash runs it.
+pub fn analyse(_line: &str, _surroundings: &Surroundings<'_>) -> Analysis {
+    Analysis {
+        refusal: Some("Shell commands can't be analysed yet.".to_owned()),
+        ..Analysis::default()
+    }
+}

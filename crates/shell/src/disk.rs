@@ -1,0 +1,83 @@
+//! The little that judging a call needs to see of the disk.
+
+use std::ffi::OsString;
+use std::fs::{self, File, FileType};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// The most that [`Disk::read`] returns.
+const SMALL_FILE_BYTES: u64 = 256 * 1024;
+
+/// A read-only view of the caller's files. Paths are absolute.
+pub trait Disk {
+    /// What is at `path`, without following a final symlink.
+    fn kind(&self, path: &Path) -> Option<FileKind>;
+    /// Where the symlink at `path` points.
+    fn link_target(&self, path: &Path) -> Option<PathBuf>;
+    /// The entries of a folder, in any order. None if it can't be listed or has more than `limit`.
+    fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>>;
+    /// The text of a small regular file.
+    fn read(&self, path: &Path) -> Option<String>;
+}
+
+/// What a directory entry is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+    /// A symlink.
+    Link,
+    /// A device, socket or pipe.
+    Special,
+}
+
+impl From<FileType> for FileKind {
+    fn from(file_type: FileType) -> Self {
+        if file_type.is_file() {
+            Self::File
+        } else if file_type.is_dir() {
+            Self::Folder
+        } else if file_type.is_symlink() {
+            Self::Link
+        } else {
+            Self::Special
+        }
+    }
+}
+
+/// This machine's files.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RealDisk;
+
+impl Disk for RealDisk {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        Some(fs::symlink_metadata(path).ok()?.file_type().into())
+    }
+
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        fs::read_link(path).ok()
+    }
+
+    fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(folder).ok()? {
+            let entry = entry.ok().filter(|_| entries.len() < limit)?;
+            entries.push((entry.file_name(), entry.file_type().ok()?.into()));
+        }
+        Some(entries)
+    }
+
+    fn read(&self, path: &Path) -> Option<String> {
+        // Opening a pipe would block.
+        let metadata = fs::metadata(path).ok()?;
+        if !metadata.is_file() || metadata.len() > SMALL_FILE_BYTES {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        let mut file = File::open(path).ok()?.take(SMALL_FILE_BYTES);
+        file.read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
