@@ -1,0 +1,147 @@
+"""A throwaway user: a new home, an empty environment, and no network but loopback.
+
+Everything runs in namespaces whose first process is the mock model, so closing the machine ends
+every host and daemon in it. Under root, programs run as an unprivileged user.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, Self, TypeVar
+
+RIG = Path(__file__).resolve().parent
+MODEL_PORT = 8787
+MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
+NOBODY = 65534
+IS_ROOT = os.geteuid() == 0
+# Only a failing test waits this long.
+PATIENCE = 180
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+T = TypeVar("T")
+
+
+def eventually(what: str, probe: Callable[[], T | None]) -> T:
+    """Returns what `probe` finds, as soon as that is something true."""
+    deadline = time.monotonic() + PATIENCE
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.1)
+    return found
+
+
+class Machine:
+    """`tools` holds node/ and node_modules/; a copy of `binary` is on the PATH as `holdpoint`."""
+
+    def __init__(self, tools: Path, binary: Path) -> None:
+        # Not in /tmp, where the default preset allows every write.
+        self.root = Path(tempfile.mkdtemp(prefix="holdpoint-rig-", dir="/var/tmp")).resolve()
+        self.home = self.root / "home"
+        self.project = self.home / "project"
+        self.binary = self.root / "bin/holdpoint"
+        self.policy_file = self.home / ".config/holdpoint/policy.toml"
+        self.env = {
+            "HOME": str(self.home),
+            "TMPDIR": str(self.root / "tmp"),
+            "PATH": f"{self.binary.parent}:{tools}/node_modules/.bin:{tools}/node/bin:{SYSTEM_PATH}",
+            "USER": "dev",
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+        }
+        self._own(self.root)
+        for folder in (self.project, self.root / "tmp", self.binary.parent):
+            self._make_folder(folder)
+        shutil.copy(binary, self.binary)
+        server = self.write(self.root / "notes_server.py", (RIG / "notes_server.py").read_text())
+        self.notes_server = ["python3", str(server)]
+
+        unshare = ["unshare", *([] if IS_ROOT else ["-c", "--keep-caps"]), "-npf", "--kill-child", "--mount-proc"]
+        self._namespaces = subprocess.Popen(
+            [*unshare, sys.executable, RIG / "model.py", str(MODEL_PORT), self.root],
+            env={"PATH": SYSTEM_PATH},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        assert self._namespaces.stdout, "stdout is a pipe"
+        said = self._namespaces.stdout.readline()
+        assert said == b"listening\n", f"the mock model did not start: {said!r}"
+        pid = self._namespaces.pid
+        self._first_process = Path(f"/proc/{pid}/task/{pid}/children").read_text().strip()
+        self.run(["git", "init", "-q"])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Its parent ends only once every process in the namespaces has.
+        os.kill(int(self._first_process), 9)
+        self._namespaces.communicate()
+        shutil.rmtree(self.root)
+
+    def write(self, path: str | Path, content: str | Mapping[str, Any]) -> Path:
+        """Writes text or JSON, and the folders above it. A relative path starts at the project."""
+        file = self.project / path
+        self._make_folder(file.parent)
+        file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
+        self._own(file)
+        return file
+
+    def has(self, path: str | Path) -> bool:
+        """Whether a file exists. A relative path starts at the project."""
+        return (self.project / path).exists()
+
+    def spawn(self, argv: Sequence[str], output: IO[bytes]) -> subprocess.Popen[bytes]:
+        """Starts a program in the project."""
+        return subprocess.Popen(self._inside(argv), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
+    def run(self, argv: Sequence[str], *, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        """Runs a program in the project, to its end."""
+        done = subprocess.run(
+            self._inside(argv), input=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
+        )
+        assert not check or done.returncode == 0, f"{argv} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def holdpoint(self, *arguments: str) -> str:
+        """The output of a holdpoint command that must succeed."""
+        return self.run([str(self.binary), *arguments]).stdout
+
+    def pending(self) -> list[dict[str, Any]]:
+        """The requests that wait for an answer."""
+        requests: list[dict[str, Any]] = json.loads(self.holdpoint("pending", "--json"))
+        return requests
+
+    def request(self, about: str = "") -> dict[str, Any]:
+        """Waits for a pending request that mentions `about`."""
+        return eventually(
+            f"a request about {about!r}",
+            lambda: next((request for request in self.pending() if about in json.dumps(request)), None),
+        )
+
+    def _inside(self, argv: Sequence[str]) -> list[str]:
+        enter = ["nsenter", "-t", self._first_process, "-n", "-p", "-m"]
+        drop = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
+        if IS_ROOT:
+            drop += [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        else:
+            enter += ["-U", "--preserve-credentials"]
+        variables = [f"{name}={value}" for name, value in self.env.items()]
+        return [*enter, *drop, "env", "-i", "-C", str(self.project), *variables, *argv]
+
+    def _make_folder(self, folder: Path) -> None:
+        if not folder.exists():
+            self._make_folder(folder.parent)
+            folder.mkdir()
+            self._own(folder)
+
+    @staticmethod
+    def _own(path: Path) -> None:
+        if IS_ROOT:
+            os.chown(path, NOBODY, NOBODY)
