@@ -1,5 +1,7 @@
 //! Which files beneath a folder a recursive program uses.
 
+use crate::wildcard::{Wildcard, wildcard};
+
 /// The files that a recursive program picks, and those that it passes over.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
@@ -15,21 +17,50 @@ pub struct Filter {
     pub skips_ignored: bool,
     /// Symlinks beneath the folder are followed.
     pub follows_links: bool,
+    /// A symlink whose name is admitted is opened, even if linked folders are not entered.
+    pub opens_links: bool,
+    /// The paths are split at blanks on their way to a program: see [`Self::derails`].
+    pub splits_names: bool,
 }
 
 impl Filter {
     /// Whether a file of this name is used, leaving aside what git ignores.
     pub fn admits_file(&self, name: &str) -> bool {
-        !name.is_empty()
+        let picked = if self.names.is_empty() {
+            !(self.skips_hidden && name.starts_with('.'))
+        } else {
+            any_matches(&self.names, name)
+        };
+        picked && !any_matches(&self.skipped_files, name)
     }
 
     /// Whether a folder of this name is entered, leaving aside what git ignores.
     pub fn enters_folder(&self, name: &str) -> bool {
-        !name.is_empty()
+        let hidden = self.skips_hidden && name.starts_with('.') && !any_matches(&self.names, name);
+        !hidden && !any_matches(&self.skipped_folders, name)
+    }
+
+    /// Whether a file or folder of this name would fall apart into a flag or a path elsewhere, as
+    /// `a /etc` or `a .env` does under `find | xargs`. What is used is then unknown.
+    pub fn derails(&self, name: &str) -> bool {
+        let leads_away = |piece: &str| {
+            piece.is_empty() || piece.starts_with('.') || piece.starts_with('-') && piece != "-"
+        };
+        self.splits_names && name.split([' ', '\t', '\n']).skip(1).any(leads_away)
     }
 
     /// Whether the names pick next to everything, so that deleting them empties the folder.
     pub fn is_sweeping(&self) -> bool {
-        self.names.is_empty()
+        self.names.is_empty() || self.names.iter().any(|name| is_sweeping(name))
     }
+}
+
+/// Whether a glob spells no part of a name: `*`, `*.*`, `.[!.]*`.
+pub(crate) fn is_sweeping(glob: &str) -> bool {
+    let glob_of = Wildcard::glob(glob);
+    glob.contains('*') && glob_of.literal_count() <= glob.matches('.').count()
+}
+
+fn any_matches(globs: &[String], name: &str) -> bool {
+    globs.iter().any(|glob| wildcard(glob, name))
 }

@@ -5,6 +5,7 @@ mod command;
 mod disk;
 mod filter;
 mod pattern;
+mod wildcard;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ pub use command::{Command, Doubt, Nature, Remote, Word};
 pub use disk::{Disk, FileKind, RealDisk};
 pub use filter::Filter;
 pub use pattern::{Fit, Pattern};
+pub use wildcard::wildcard;
 
 /// Where a command line would run.
 #[derive(Clone, Copy)]

@@ -32,6 +32,11 @@ impl Pattern {
         None
     }
 
+    /// Words that every command which it fits has, unless that has an unknown word.
+    pub fn keywords(&self) -> impl Iterator<Item = &str> {
+        std::iter::empty()
+    }
+
     /// Greater is more specific: the count of literal characters, then having no wildcard.
     pub fn specificity(&self) -> (usize, bool) {
         (self.words.len(), false)
