@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Kind;
+
 /// One tool call by one agent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
@@ -113,6 +115,32 @@ impl Intent {
             name: name.into(),
             class,
             definition: None,
+        }
+    }
+
+    /// Doing `kind` to `subject`, with nothing more known.
+    pub fn of(kind: Kind, subject: impl Into<String>) -> Self {
+        let subject = subject.into();
+        match kind {
+            Kind::Shell => Self::shell(subject),
+            Kind::Read => Self::Read { path: subject },
+            Kind::Write => Self::Write {
+                path: subject,
+                change: None,
+            },
+            Kind::Fetch => Self::Fetch { url: subject },
+            Kind::Tool => Self::tool(subject, ToolClass::default()),
+        }
+    }
+
+    /// Which rules apply to it first.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Shell { .. } => Kind::Shell,
+            Self::Read { .. } | Self::Search { .. } => Kind::Read,
+            Self::Write { .. } | Self::Delete { .. } => Kind::Write,
+            Self::Fetch { .. } => Kind::Fetch,
+            Self::Tool { .. } | Self::Unclear { .. } => Kind::Tool,
         }
     }
 

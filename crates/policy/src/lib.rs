@@ -5,12 +5,15 @@
 
 mod call;
 mod policy;
+mod reason;
+pub mod secrets;
 pub mod settings;
 mod verdict;
 
 pub use call::{Call, Change, Intent, Replacement, ToolClass};
 pub use policy::{Context, Policy, Restriction};
+pub use reason::ReasonCode;
 pub use settings::Settings;
 pub use verdict::{
-    Action, Effect, Kind, Pattern, Quorum, ReasonCode, Remember, RuleRef, Scope, Timeout, Verdict,
+    Action, Effect, Kind, Pattern, Quorum, Remember, RuleRef, Scope, Timeout, Verdict,
 };

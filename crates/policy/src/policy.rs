@@ -54,6 +54,11 @@ impl Policy {
         &self.settings
     }
 
+    /// The profile that applies to `call`.
+    pub fn profile_of<'c>(&self, call: &'c Call) -> Option<&'c str> {
+        call.profile.as_deref()
+    }
+
     /// Why the policy did not load, with file and line.
     pub fn load_error(&self) -> Option<&str> {
         None

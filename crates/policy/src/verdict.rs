@@ -1,11 +1,14 @@
 //! What the engine answers: an effect, and the evidence for it.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::{Call, Intent, ReasonCode};
 
 /// What happens to a call. The order is from loosest to strictest.
 #[derive(
@@ -22,6 +25,9 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// Every effect.
+    pub const ALL: [Self; 3] = [Self::Allow, Self::Ask, Self::Deny];
+
     /// The word in files and output.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -29,6 +35,12 @@ impl Effect {
             Self::Ask => "ask",
             Self::Deny => "deny",
         }
+    }
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.as_str())
     }
 }
 
@@ -51,6 +63,15 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind.
+    pub const ALL: [Self; 5] = [
+        Self::Shell,
+        Self::Read,
+        Self::Write,
+        Self::Fetch,
+        Self::Tool,
+    ];
+
     /// The word in files and output.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -60,6 +81,12 @@ impl Kind {
             Self::Fetch => "fetch",
             Self::Tool => "tool",
         }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.as_str())
     }
 }
 
@@ -94,6 +121,48 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Denies the whole of `call`, for a cause that has nothing to do with what it would do.
+    pub fn refusal(call: &Call, code: ReasonCode, reason: String) -> Self {
+        let first = call.intents.first();
+        Self {
+            effect: Effect::Deny,
+            actions: vec![Action {
+                kind: first.map_or(Kind::Tool, Intent::kind),
+                subject: first.map_or(&*call.tool, Intent::subject).to_owned(),
+                intent: 0,
+                span: None,
+                effect: Effect::Deny,
+                code,
+                reason,
+                rule: None,
+            }],
+            widest_scope: Scope::Once,
+            remember: Remember::default(),
+            timeout: Timeout {
+                secs: 0,
+                allows: false,
+            },
+            quorums: Vec::new(),
+            taints: None,
+            scripts: Vec::new(),
+            notices: Vec::new(),
+        }
+    }
+
+    /// One short paragraph for the agent: the deciding actions, each with its reason.
+    pub fn explanation(&self) -> String {
+        const MOST_ACTIONS: usize = 4;
+        let mut deciding = self.deciding();
+        let shown = deciding.by_ref().take(MOST_ACTIONS);
+        let mut sentences: Vec<String> = shown.map(Action::sentence).collect();
+        sentences.dedup();
+        match deciding.count() {
+            0 => {}
+            more => sentences.push(format!("And {more} more.")),
+        }
+        sentences.join(" ")
+    }
+
     /// The actions that gave the call its effect.
     pub fn deciding(&self) -> impl Iterator<Item = &Action> {
         self.actions
@@ -126,20 +195,23 @@ pub struct Action {
     pub rule: Option<RuleRef>,
 }
 
-/// What settled an action. The names are stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum ReasonCode {
-    /// A written rule.
-    Rule,
-    /// A remembered approval.
-    Grant,
-    /// The preset.
-    Preset,
-    /// Nothing matched.
-    Default,
-    /// A policy file doesn't load.
-    BrokenPolicy,
+impl Action {
+    fn sentence(&self) -> String {
+        const MOST_CHARACTERS: usize = 120;
+        let mut subject: String = self.subject.chars().take(MOST_CHARACTERS).collect();
+        if subject.len() < self.subject.len() {
+            subject.push('…');
+        }
+        let verb = match self.kind {
+            Kind::Shell | Kind::Tool => "",
+            Kind::Read => "Reading ",
+            Kind::Write => "Writing ",
+            Kind::Fetch => "Fetching ",
+        };
+        let place = self.rule.as_ref().map(|rule| format!(" ({rule})"));
+        let place = place.unwrap_or_default();
+        format!("{verb}`{subject}`: {}{place}", self.reason)
+    }
 }
 
 /// Where a rule is written.
@@ -151,6 +223,12 @@ pub struct RuleRef {
     pub file: String,
     /// Its line, counted from one.
     pub line: usize,
+}
+
+impl fmt::Display for RuleRef {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.file, self.line)
+    }
 }
 
 /// How long an approval lasts. The order is from shortest to longest.
@@ -205,6 +283,19 @@ pub struct Pattern {
     /// The check on the session (taint, loop) that this also lifts, when granted for a session.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lifts: Vec<ReasonCode>,
+}
+
+impl Pattern {
+    /// A pattern with nothing else to it.
+    pub fn new(kind: Kind, pattern: impl Into<String>) -> Self {
+        Self {
+            kind,
+            pattern: pattern.into(),
+            args: BTreeMap::new(),
+            definition: None,
+            lifts: Vec::new(),
+        }
+    }
 }
 
 /// How long an ask waits, and what happens then.
