@@ -1,1 +1,20 @@
 //! The approval broker, store and audit log of holdpoint.
+//!
+//! The [`Broker`] is the one state machine that every door and channel goes through. It runs on
+//! any [`store::Database`], and writes each change together with its audit entry.
+
+pub mod audit;
+mod broker;
+mod error;
+mod request;
+mod session;
+pub mod store;
+mod time;
+mod token;
+
+pub use broker::{Broker, Limits, MAX_PENDING, MAX_PENDING_PER_SESSION, Notice, Watch};
+pub use error::{Error, Result};
+pub use request::{Answer, Approver, Authority, Decision, Question, Request, Save, Status};
+pub use session::{Asker, Grant, Level, Session, Standing};
+pub use time::{Millis, now};
+pub use token::{Role, Token, hash_token};

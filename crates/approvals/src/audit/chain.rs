@@ -1,0 +1,221 @@
+//! Appends to the log, drops its oldest entries, and proves that nothing else has touched it.
+//!
+//! Each entry's hash covers the one before. The chain's two ends are kept apart from the entries,
+//! so that removing the first or the last shows too.
+
+use std::collections::BTreeMap;
+
+use holdpoint_policy::settings::Log;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Entry;
+use crate::store::{Connection, Row, params, to_json};
+use crate::time::{DAY, HOUR};
+use crate::{Millis, Result};
+
+const NEWEST: &str = "log_newest";
+const LAST_DROPPED: &str = "log_last_dropped";
+/// Entries read or dropped in one step.
+const BATCH: i64 = 5000;
+
+/// A place in the chain. The default stands before the first entry.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Link {
+    seq: i64,
+    hash: String,
+}
+
+impl Link {
+    fn next(&self, body: &str) -> Self {
+        let seq = self.seq + 1;
+        let mut hasher = blake3::Hasher::new();
+        hasher
+            .update(self.hash.as_bytes())
+            .update(&seq.to_be_bytes())
+            .update(body.as_bytes());
+        Self {
+            seq,
+            hash: hasher.finalize().to_hex().to_string(),
+        }
+    }
+}
+
+/// The text columns that filters read: event, verdict, agent, session, project and words.
+fn columns(entry: &Entry) -> [String; 6] {
+    let project = entry
+        .project
+        .as_ref()
+        .map(|project| project.to_string_lossy());
+    let request = entry.request.as_deref().unwrap_or_default();
+    [
+        entry.event.as_str(),
+        entry.verdict.map_or("", |verdict| verdict.as_str()),
+        &entry.agent,
+        &entry.session_id,
+        &project.unwrap_or_default(),
+        &format!("{} {request}", entry.summary).to_lowercase(),
+    ]
+    // PostgreSQL's text can't hold a NUL.
+    .map(|column| column.replace('\0', " "))
+}
+
+/// The numbers of the last entry that was dropped and of the newest.
+pub(crate) fn ends(db: &mut dyn Connection) -> Result<(i64, i64)> {
+    Ok((
+        db.value::<Link>(LAST_DROPPED)?.seq,
+        db.value::<Link>(NEWEST)?.seq,
+    ))
+}
+
+/// Appends entries that have been scrubbed.
+pub(crate) fn append<'a>(
+    db: &mut dyn Connection,
+    entries: impl Iterator<Item = &'a Entry>,
+) -> Result<()> {
+    let mut link: Link = db.value(NEWEST)?;
+    let mut counts = BTreeMap::<_, i64>::new();
+    for entry in entries {
+        let body = to_json(entry)?;
+        link = link.next(&body);
+        let [event, verdict, agent, session, project, words] = &columns(entry);
+        db.execute(
+            "INSERT INTO log VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            params![
+                link.seq, entry.at, event, verdict, agent, session, project, words, &link.hash,
+                &body
+            ],
+        )?;
+        if let Some(verdict) = entry.verdict {
+            let cause: String = entry
+                .cause()
+                .chars()
+                .filter(|c| *c != '\0')
+                .take(200)
+                .collect();
+            *counts
+                .entry((entry.at / HOUR * HOUR, verdict, cause))
+                .or_default() += 1;
+        }
+    }
+    for ((hour, verdict, cause), calls) in &counts {
+        db.execute(
+            "INSERT INTO log_counts VALUES ($1, $2, $3, $4) \
+             ON CONFLICT (hour, verdict, cause) DO UPDATE SET calls = log_counts.calls + $4",
+            params![*hour, verdict.as_str(), cause, *calls],
+        )?;
+    }
+    db.set_value(NEWEST, &link)
+}
+
+/// Drops the entries beyond the number to keep, and a batch of those past their age.
+pub(crate) fn prune(db: &mut dyn Connection, keep: Log, now: Millis) -> Result<()> {
+    let (dropped, newest) = ends(db)?;
+    let days = Millis::from(u32::try_from(keep.max_days).unwrap_or(u32::MAX));
+    let cutoff = now - days * DAY;
+    let first_young = db.number(
+        "SELECT seq FROM log WHERE at >= $1 AND seq <= $2 ORDER BY seq LIMIT 1",
+        params![cutoff, dropped + BATCH],
+    )?;
+    let by_age = if first_young == 0 {
+        newest.min(dropped + BATCH)
+    } else {
+        first_young - 1
+    };
+    let by_number = newest.saturating_sub_unsigned(keep.max_entries);
+    let seq = by_age.max(by_number);
+    let Some(row) = db
+        .query("SELECT hash FROM log WHERE seq = $1", params![seq])?
+        .pop()
+    else {
+        return Ok(());
+    };
+    db.execute("DELETE FROM log WHERE seq <= $1", params![seq])?;
+    db.execute(
+        "DELETE FROM log_counts WHERE hour < $1",
+        params![cutoff - HOUR],
+    )?;
+    db.set_value(
+        LAST_DROPPED,
+        &Link {
+            seq,
+            hash: row.text(0)?.to_owned(),
+        },
+    )
+}
+
+/// What a walk along the chain found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verification {
+    /// How many entries are sound.
+    pub entries: i64,
+    /// The last sound entry.
+    pub last_seq: i64,
+    /// Its hash. Kept elsewhere, it also exposes someone who rewrites the whole chain.
+    pub last_hash: String,
+    /// The first thing that is wrong.
+    pub fault: Option<String>,
+}
+
+pub(crate) fn verify(db: &mut dyn Connection) -> Result<Verification> {
+    let mut link: Link = db.value(LAST_DROPPED)?;
+    // Read before the end is, since entries may be appended meanwhile.
+    let highest = db.number("SELECT seq FROM log ORDER BY seq DESC LIMIT 1", &[])?;
+    let newest: Link = db.value(NEWEST)?;
+    let (mut entries, mut fault) = (0, None);
+    while fault.is_none() && link.seq < newest.seq {
+        let rows = db.query(
+            "SELECT seq, at, hash, body, event, verdict, agent, session_id, project, words \
+             FROM log WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT $3",
+            params![link.seq, newest.seq, BATCH],
+        )?;
+        if rows.first().map(|row| row.int(0)).transpose()? != Some(link.seq + 1) {
+            // Retention may have overtaken the walk.
+            let dropped: Link = db.value(LAST_DROPPED)?;
+            if dropped.seq > link.seq {
+                link = dropped;
+            } else {
+                fault = Some(format!("entry {} was removed", link.seq + 1));
+            }
+            continue;
+        }
+        for row in &rows {
+            match follow(&link, row) {
+                Ok(next) => (link, entries) = (next, entries + 1),
+                Err(what) => {
+                    fault = Some(format!("entry {} was {what}", link.seq + 1));
+                    break;
+                }
+            }
+        }
+    }
+    if fault.is_none() && (highest > newest.seq || (link.seq == newest.seq && link != newest)) {
+        fault = Some(format!(
+            "the log does not end where it should, at entry {}",
+            newest.seq
+        ));
+    }
+    Ok(Verification {
+        entries,
+        last_seq: link.seq,
+        last_hash: link.hash,
+        fault,
+    })
+}
+
+/// The link that `row` adds, or what was done to the entry that belongs there.
+fn follow(link: &Link, row: &Row) -> Result<Link, &'static str> {
+    if row.int(0) != Ok(link.seq + 1) {
+        return Err("removed");
+    }
+    let (Ok(body), Ok(entry)) = (row.text(3), row.json::<Entry>(3)) else {
+        return Err("edited");
+    };
+    let next = link.next(body);
+    let is_intact = row.text(2) == Ok(&next.hash)
+        && row.int(1) == Ok(entry.at)
+        && (4..)
+            .zip(columns(&entry))
+            .all(|(index, column)| row.text(index) == Ok(&column));
+    if is_intact { Ok(next) } else { Err("edited") }
+}

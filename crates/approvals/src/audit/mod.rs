@@ -1,0 +1,10 @@
+//! The audit log: every verdict and answer, redacted and hash-chained.
+
+pub(crate) mod chain;
+mod entry;
+pub(crate) mod query;
+pub(crate) mod scrub;
+
+pub use chain::Verification;
+pub use entry::{Entry, Event, Record, summarize};
+pub use query::{Cause, Filter, HourCount, Page, Statistics};

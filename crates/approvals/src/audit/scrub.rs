@@ -1,0 +1,111 @@
+//! Takes secrets and bulk out of what is kept for long.
+
+use std::borrow::Cow;
+
+use holdpoint_policy::secrets::{redact, redact_json};
+use holdpoint_policy::{Action, Call, Intent, Pattern, Remember};
+use serde_json::Value;
+
+use super::Entry;
+use crate::{Answer, Question};
+
+/// Bytes kept of a command, path or URL, and of a tool's arguments together.
+const MAX_TEXT: usize = 8 * 1024;
+/// Bytes kept of a text that only describes the call.
+const MAX_DESCRIPTION: usize = 512;
+/// Intents kept of one call.
+const MAX_INTENTS: usize = 256;
+
+pub(crate) fn entry(entry: &mut Entry) {
+    text(&mut entry.summary, MAX_DESCRIPTION);
+    text(&mut entry.agent, MAX_DESCRIPTION);
+    entry.cut |= entry.call.as_mut().is_some_and(call);
+    entry.actions.iter_mut().for_each(action);
+    entry.patterns.iter_mut().for_each(pattern);
+    if let Some(Answer::Deny {
+        message: Some(message),
+        ..
+    }) = &mut entry.answer
+    {
+        text(message, MAX_TEXT);
+    }
+}
+
+pub(crate) fn question(question: &mut Question) {
+    call(&mut question.call);
+    question.verdict.actions.iter_mut().for_each(action);
+    question.verdict.remember = Remember::default();
+    question.verdict.taints = None;
+}
+
+pub(super) fn drop_contents(call: &mut Call) {
+    for intent in &mut call.intents {
+        if let Intent::Write { change, .. } = intent {
+            *change = None;
+        }
+    }
+}
+
+/// Returns whether anything that a verdict depends on was cut.
+fn call(call: &mut Call) -> bool {
+    drop_contents(call);
+    let mut cut = call.intents.len() > MAX_INTENTS;
+    call.intents.truncate(MAX_INTENTS);
+    for intent in &mut call.intents {
+        let (Intent::Shell {
+            command: subject, ..
+        }
+        | Intent::Read { path: subject }
+        | Intent::Search { path: subject, .. }
+        | Intent::Write { path: subject, .. }
+        | Intent::Delete { path: subject }
+        | Intent::Fetch { url: subject }
+        | Intent::Tool { name: subject, .. }
+        | Intent::Unclear { why: subject }) = intent;
+        cut |= text(subject, MAX_TEXT);
+    }
+    cut |= text(&mut call.tool, MAX_TEXT);
+    if !call.arguments.is_null() {
+        redact_json(&mut call.arguments);
+        let mut whole = call.arguments.to_string();
+        if shorten(&mut whole, MAX_TEXT) {
+            call.arguments = Value::String(whole);
+            cut = true;
+        }
+    }
+    cut
+}
+
+fn action(action: &mut Action) {
+    text(&mut action.subject, MAX_DESCRIPTION);
+    text(&mut action.reason, MAX_DESCRIPTION);
+    // Redaction moves the bytes that the span counts.
+    action.span = None;
+    if let Some(rule) = &mut action.rule {
+        text(&mut rule.pattern, MAX_DESCRIPTION);
+    }
+}
+
+fn pattern(pattern: &mut Pattern) {
+    for part in pattern.args.values_mut().chain([&mut pattern.pattern]) {
+        text(part, MAX_TEXT);
+    }
+}
+
+/// Redacts, and only then shortens, since half a secret would not be recognised.
+pub(crate) fn text(text: &mut String, limit: usize) -> bool {
+    if let Cow::Owned(redacted) = redact(text) {
+        *text = redacted;
+    }
+    shorten(text, limit)
+}
+
+fn shorten(text: &mut String, limit: usize) -> bool {
+    let kept = text.floor_char_boundary(limit);
+    let dropped = text.len() - kept;
+    if dropped > 0 {
+        text.truncate(kept);
+        text.push_str(&format!("… [{dropped} more bytes]"));
+    }
+    dropped > 0
+}

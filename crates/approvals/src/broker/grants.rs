@@ -1,0 +1,111 @@
+//! Remembered approvals.
+
+use holdpoint_policy::{Pattern, Scope};
+
+use super::lookup::complete;
+use super::requests::find;
+use super::{Broker, Notice, Transaction};
+use crate::audit::Entry;
+use crate::store::{Connection, params, to_json};
+use crate::token::random_text;
+use crate::{Approver, Error, Grant, Question, Result, Status};
+
+/// The grants of a session, by its id, or of a project, by its key.
+pub(super) fn held_by(db: &mut dyn Connection, holder: &str) -> Result<Vec<Grant>> {
+    db.documents(
+        "SELECT body FROM grants WHERE holder = $1 ORDER BY created_at, id",
+        params![holder],
+    )
+}
+
+impl Broker {
+    /// Every grant in force, oldest first.
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        self.flush_for_reading();
+        let idle_before = self.shared.idle_before();
+        self.shared.store.read(|db| {
+            db.documents(
+                "SELECT body FROM grants WHERE holder NOT IN \
+                 (SELECT id FROM sessions WHERE last_seen < $1) ORDER BY created_at, id",
+                params![idle_before],
+            )
+        })
+    }
+
+    /// Takes back a grant, or an approval not yet used, and says what it allowed.
+    pub fn revoke(&self, id: &str, approver: &Approver) -> Result<String> {
+        self.shared.change(|transaction| {
+            let allowed = match complete(transaction.db, "grant", "grants WHERE TRUE", id) {
+                Ok(id) => transaction.delete_grant(&id)?,
+                Err(unknown @ Error::NotFound(_)) => match find(transaction.db, id) {
+                    Ok(found) if found.status == Status::Approved => {
+                        let allowed = format!("the unused approval of request {}", found.id);
+                        transaction.withdraw(found)?;
+                        allowed
+                    }
+                    Err(failure @ Error::Unavailable(_)) => return Err(failure),
+                    Ok(_) | Err(_) => return Err(unknown),
+                },
+                Err(error) => return Err(error),
+            };
+            transaction.changed(Entry::changed(format!("revoked {allowed}"), approver));
+            Ok(allowed)
+        })
+    }
+}
+
+impl Transaction<'_> {
+    pub(super) fn grant(
+        &mut self,
+        question: &Question,
+        scope: Scope,
+        patterns: &[Pattern],
+        approver: &Approver,
+    ) -> Result<()> {
+        let holder = match scope {
+            Scope::Once => return Ok(()),
+            Scope::Session => question.session_id.as_str().into(),
+            Scope::Always => question.project_key.to_string_lossy(),
+        };
+        // The new grant renews the session, which must not revive those that idleness has ended.
+        self.end_idle_sessions()?;
+        let mut held = held_by(self.db, &holder)?;
+        for pattern in patterns {
+            if held
+                .iter()
+                .any(|grant| grant.pattern == *pattern && grant.audience == question.audience)
+            {
+                continue;
+            }
+            let grant = Grant {
+                id: format!("g{}", random_text(7)?),
+                scope,
+                pattern: pattern.clone(),
+                agent: question.call.agent.clone(),
+                session_id: question.session_id.clone(),
+                project: question.project.clone(),
+                audience: question.audience.clone(),
+                approver: approver.name.clone(),
+                created_at: self.now,
+            };
+            self.db.execute(
+                "INSERT INTO grants VALUES ($1, $2, $3, $4)",
+                params![&grant.id, &*holder, self.now, &to_json(&grant)?],
+            )?;
+            held.push(grant);
+        }
+        self.notices.push(Notice::Changed);
+        Ok(())
+    }
+
+    fn delete_grant(&mut self, id: &str) -> Result<String> {
+        let deleted: Vec<Grant> = self.db.documents(
+            "DELETE FROM grants WHERE id = $1 RETURNING body",
+            params![id],
+        )?;
+        let describe = |Grant { pattern, .. }: &Grant| {
+            format!("{} {}", pattern.kind.as_str(), pattern.pattern)
+        };
+        Ok(deleted.iter().map(describe).collect())
+    }
+}

@@ -1,0 +1,65 @@
+//! The broker's side of the audit log.
+
+use super::Broker;
+use crate::audit::{Entry, Filter, Page, Record, Statistics, Verification, chain, query};
+use crate::{Millis, Result};
+
+impl Broker {
+    /// Logs `entry` without waiting for the disk. Fails once the log has long been unwritable.
+    pub fn record(&self, entry: Entry) -> Result<()> {
+        self.shared.record(entry)
+    }
+
+    /// Returns once all that has been recorded is on the disk.
+    pub fn flush(&self) -> Result<()> {
+        self.shared.flush()
+    }
+
+    /// One page of the log.
+    pub fn log(&self, filter: &Filter) -> Result<Page> {
+        self.flush_for_reading();
+        self.shared.store.read(|db| query::page(db, filter))
+    }
+
+    /// Counts of verdicts, and the causes of prompts, from `since` on.
+    pub fn statistics(&self, since: Millis) -> Result<Statistics> {
+        self.flush_for_reading();
+        self.shared.store.read(|db| query::statistics(db, since))
+    }
+
+    /// Walks the whole chain in search of an edited or removed entry.
+    pub fn verify_log(&self) -> Result<Verification> {
+        self.flush_for_reading();
+        self.shared.store.read(chain::verify)
+    }
+
+    /// Appends those records of another daemon's log that are new here, in the order given.
+    /// Returns the number, in that log, of the last that is held.
+    pub fn import_log(&self, origin: &str, records: Vec<Record>) -> Result<i64> {
+        let cursor = format!("log_origin:{origin}");
+        self.shared.change(|transaction| {
+            let mut held: i64 = transaction.db.value(&cursor)?;
+            for Record { seq, entry, .. } in records {
+                if seq > held {
+                    held = seq;
+                    let at = entry.at.clamp(0, transaction.now);
+                    transaction.entries.push(Entry {
+                        at,
+                        origin: Some(origin.to_owned()),
+                        ..entry
+                    });
+                }
+            }
+            transaction.db.set_value(&cursor, &held)?;
+            transaction.discard_old_records()?;
+            Ok(held)
+        })
+    }
+
+    /// A reader gets the latest entries if they can be written, and the earlier ones regardless.
+    pub(super) fn flush_for_reading(&self) {
+        if let Err(error) = self.shared.flush() {
+            tracing::warn!("the log lacks its latest entries: {error}");
+        }
+    }
+}

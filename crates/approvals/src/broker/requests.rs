@@ -1,0 +1,258 @@
+//! What doors and channels do with requests: ask, answer, collect, cancel and list.
+
+use holdpoint_policy::Scope;
+
+use super::lookup::complete;
+use super::transitions::load;
+use super::{Broker, Transaction};
+use crate::audit::query::like_literal;
+use crate::store::{Connection, params};
+use crate::token::random_text;
+use crate::{Answer, Approver, Error, Question, Request, Result, Status, now};
+
+/// Requests that one session may have waiting.
+pub const MAX_PENDING_PER_SESSION: i64 = 256;
+/// Requests that may be waiting in all.
+pub const MAX_PENDING: i64 = 20_000;
+/// Bytes that one session's waiting requests may take.
+const MAX_PENDING_BYTES_PER_SESSION: i64 = 64 << 20;
+const ID_LENGTH: usize = 6;
+/// A caller's own id is longer than ours, so it can never pass for the start of one.
+const OWN_ID_LENGTHS: std::ops::RangeInclusive<usize> = 8..=128;
+
+impl Broker {
+    /// Files `question`, or joins the request that the same call already has.
+    ///
+    /// If that request has been answered, the answer is collected: [`Status::Used`] means that this
+    /// caller, and no other, may run the call. A caller that lost the reply to a crash presents the
+    /// same `ticket` again and gets the same outcome.
+    pub fn ask(
+        &self,
+        question: Question,
+        own_id: Option<&str>,
+        ticket: Option<&str>,
+    ) -> Result<Request> {
+        self.shared.change(|transaction| {
+            if let Some(request) = transaction.collect(&question.fingerprint, ticket)? {
+                return Ok(request);
+            }
+            transaction.check_room(&question.session_id)?;
+            let id = transaction.unused_id(own_id)?;
+            transaction.file(id, question)
+        })
+    }
+
+    /// As [`Broker::ask`], but files nothing if the call has no request.
+    pub fn collect(&self, fingerprint: &str, ticket: Option<&str>) -> Result<Option<Request>> {
+        self.shared
+            .change(|transaction| transaction.collect(fingerprint, ticket))
+    }
+
+    /// Answers a request. The first answer wins; a later one is told who gave it, and how.
+    ///
+    /// The request comes back still pending if its quorum needs more approvers.
+    pub fn decide(&self, id: &str, answer: Answer, approver: Approver) -> Result<Request> {
+        self.shared.change(|transaction| {
+            transaction.expire_requests()?;
+            let request = find(transaction.db, id)?;
+            if request.status != Status::Pending {
+                let outcome = request.outcome_in_words();
+                return Err(Error::Conflict(format!(
+                    "request {} was already {outcome}",
+                    request.id
+                )));
+            }
+            request.admit(&approver, &answer)?;
+            let denies_others = matches!(answer, Answer::Deny { others: true, .. });
+            let request = transaction.answer(request, answer, approver.clone())?;
+            if denies_others {
+                let refusal = Answer::deny(None);
+                for other in
+                    transaction.with_status(Status::Pending, Some(&request.question.session_id))?
+                {
+                    if other.admit(&approver, &refusal).is_ok() {
+                        transaction.answer(other, refusal.clone(), approver.clone())?;
+                    }
+                }
+            }
+            Ok(request)
+        })
+    }
+
+    /// Ends a request whose caller has gone, so that no approval can release it. Takes a whole id.
+    pub fn cancel(&self, id: &str) -> Result<()> {
+        self.shared.change(|transaction| {
+            match load(transaction.db, "id = $1 AND is_open = 1", params![id])? {
+                Some(request) => transaction.withdraw(request),
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// Records that a request's call has run because `approver` said so where we could not see it,
+    /// as in a host's own prompt. This releases nothing. Takes a whole id.
+    pub fn record_as_run(&self, id: &str, approver: Approver) -> Result<()> {
+        self.shared.change(|transaction| {
+            let request = find(transaction.db, id)?;
+            request.admit(&approver, &Answer::approve(Scope::Once))?;
+            transaction.overtake(request, approver)
+        })
+    }
+
+    /// A session's latest request whose fingerprint starts so.
+    pub fn latest_request(
+        &self,
+        session_id: &str,
+        fingerprint_start: &str,
+    ) -> Result<Option<Request>> {
+        let latest =
+            "session_id = $1 AND fingerprint LIKE $2 ESCAPE '!' ORDER BY created_at DESC LIMIT 1";
+        let pattern = format!("{}%", like_literal(fingerprint_start));
+        self.shared
+            .store
+            .read(|db| load(db, latest, params![session_id, &pattern]))
+    }
+
+    /// The request whose id is, or alone starts with, `id`.
+    pub fn request(&self, id: &str) -> Result<Request> {
+        self.shared.store.read(|db| find(db, id))
+    }
+
+    /// The requests that wait for an answer, oldest first.
+    pub fn pending(&self) -> Result<Vec<Request>> {
+        self.current(Status::Pending, i64::MAX)
+    }
+
+    /// The oldest `limit` requests that wait for an answer, and how many wait in all.
+    pub fn oldest_pending(&self, limit: u32) -> Result<(Vec<Request>, usize)> {
+        let count = "SELECT COUNT(*) FROM requests WHERE status = 'pending' AND expires_at > $1";
+        let total = self
+            .shared
+            .store
+            .read(|db| db.number(count, params![now()]))?;
+        Ok((
+            self.current(Status::Pending, limit.into())?,
+            usize::try_from(total).unwrap_or(0),
+        ))
+    }
+
+    /// The approvals that wait for their call to be retried, oldest first.
+    pub fn unused_approvals(&self) -> Result<Vec<Request>> {
+        self.current(Status::Approved, i64::MAX)
+    }
+
+    /// The pending requests that a grant made in answer to `answered` might cover.
+    pub fn pending_near(&self, answered: &Request) -> Result<Vec<Request>> {
+        let question = &answered.question;
+        self.shared.store.read(|db| {
+            db.documents(
+                "SELECT body FROM requests WHERE status = 'pending' \
+                 AND (session_id = $1 OR project_key = $2) ORDER BY created_at",
+                params![
+                    &question.session_id,
+                    &*question.project_key.to_string_lossy()
+                ],
+            )
+        })
+    }
+
+    fn current(&self, status: Status, limit: i64) -> Result<Vec<Request>> {
+        self.shared.store.read(|db| {
+            db.documents(
+                "SELECT body FROM requests WHERE status = $1 AND expires_at > $2 ORDER BY created_at LIMIT $3",
+                params![status.as_str(), now(), limit],
+            )
+        })
+    }
+}
+
+pub(super) fn find(db: &mut dyn Connection, typed: &str) -> Result<Request> {
+    if let Some(exact) = load(db, "id = $1", params![typed])? {
+        return Ok(exact);
+    }
+    // Requests that ended a while ago don't make a prefix ambiguous. Those that have just ended do,
+    // or a prefix typed a moment too late could answer another.
+    let recent = format!("requests WHERE expires_at > {}", now() - 600_000);
+    let id = match complete(db, "request", &recent, typed) {
+        Err(Error::NotFound(_)) => complete(db, "request", "requests WHERE TRUE", typed),
+        found => found,
+    }?;
+    load(db, "id = $1", params![&id])?
+        .ok_or_else(|| Error::NotFound(format!("request {id} is gone")))
+}
+
+impl Transaction<'_> {
+    fn collect(&mut self, fingerprint: &str, ticket: Option<&str>) -> Result<Option<Request>> {
+        self.expire_requests()?;
+        if let Some(ticket) = ticket.filter(|ticket| !ticket.is_empty())
+            && let Some(collected) = load(
+                self.db,
+                "ticket = $1 AND fingerprint = $2",
+                params![ticket, fingerprint],
+            )?
+        {
+            return Ok(Some(collected));
+        }
+        match load(
+            self.db,
+            "fingerprint = $1 AND is_open = 1",
+            params![fingerprint],
+        )? {
+            Some(open) => self.hand_over(open, ticket.unwrap_or_default()),
+            None => Ok(None),
+        }
+    }
+
+    fn check_room(&mut self, session_id: &str) -> Result<()> {
+        let own = "FROM requests WHERE session_id = $1 AND status = 'pending'";
+        let count = self
+            .db
+            .number(&format!("SELECT COUNT(*) {own}"), params![session_id])?;
+        let bytes = format!("SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) {own}");
+        let limit = if count >= MAX_PENDING_PER_SESSION {
+            format!("this session already has {MAX_PENDING_PER_SESSION} requests")
+        } else if self.db.number(&bytes, params![session_id])? >= MAX_PENDING_BYTES_PER_SESSION {
+            format!(
+                "this session already has {} MB of requests",
+                MAX_PENDING_BYTES_PER_SESSION >> 20
+            )
+        } else if self.db.number(
+            "SELECT COUNT(*) FROM requests WHERE status = 'pending'",
+            &[],
+        )? >= MAX_PENDING
+        {
+            format!("there are already {MAX_PENDING} requests")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Limit(format!(
+            "{limit} waiting for an answer, which is the limit"
+        )))
+    }
+
+    fn unused_id(&mut self, own_id: Option<&str>) -> Result<String> {
+        let Some(id) = own_id else {
+            loop {
+                let id = random_text(ID_LENGTH)?;
+                if load(self.db, "id = $1", params![&id])?.is_none() {
+                    return Ok(id);
+                }
+            }
+        };
+        let is_plain = id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        if !is_plain || id.starts_with('-') || !OWN_ID_LENGTHS.contains(&id.len()) {
+            return Err(Error::Invalid(
+                "an id is 8 to 128 letters, digits, '_' and '-', and doesn't start with '-'"
+                    .to_owned(),
+            ));
+        }
+        match load(self.db, "id = $1", params![id])? {
+            Some(_) => Err(Error::Conflict(format!(
+                "the id {id} has been used; choose a new one"
+            ))),
+            None => Ok(id.to_owned()),
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! Sessions: their project, taint and pause, cached so that a plain verdict never reads the store.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use holdpoint_policy::Call;
+
+use super::lookup::complete;
+use super::{Broker, Notice, Shared, Transaction, grants};
+use crate::audit::{Entry, scrub};
+use crate::store::{Connection, Row, params};
+use crate::time::seconds;
+use crate::{
+    Answer, Approver, Asker, Error, Millis, Question, Result, Session, Standing, Status, now,
+};
+
+const ALL_PAUSED: &str = "paused";
+/// Sessions cached, beyond which the half that was seen least recently is dropped.
+const MAX_LIVE: usize = 4096;
+const MAX_LISTED: i64 = 500;
+
+/// A session that this broker has seen lately.
+pub(super) struct Live {
+    standing: Arc<Standing>,
+    generation: u64,
+    last_seen: Millis,
+    /// The digest of its latest allowed call, and how many times in a row that was allowed.
+    streak: (u64, u32),
+}
+
+impl Broker {
+    /// All that bears on the next call of `call`'s session, which counts as seen now.
+    ///
+    /// At a session's first call, `find_project` gives its project's root and key.
+    pub fn standing(
+        &self,
+        asker: &Asker,
+        call: &Call,
+        find_project: impl FnOnce() -> (PathBuf, PathBuf),
+    ) -> Result<Arc<Standing>> {
+        let shared = &self.shared;
+        let id = asker.session_id(&call.agent, &call.session);
+        let generation = shared.generation.load(Ordering::SeqCst);
+        let idle_before = shared.idle_before();
+        let cached = match shared.live_sessions.lock().get_mut(&id) {
+            Some(live) if live.generation == generation && live.last_seen >= idle_before => {
+                live.last_seen = now();
+                return Ok(Arc::clone(&live.standing));
+            }
+            Some(live) => Some(Session {
+                last_seen: live.last_seen,
+                ..live.standing.session.clone()
+            }),
+            None => None,
+        };
+
+        let mut stored = shared.store.read(|db| load(db, &id))?;
+        let last_seen = stored
+            .iter()
+            .chain(&cached)
+            .map(|session| session.last_seen)
+            .max();
+        if last_seen.is_some_and(|seen| seen < idle_before) {
+            shared.change(|transaction| transaction.end_idle_sessions())?;
+            stored = shared.store.read(|db| load(db, &id))?;
+        }
+        let session = stored
+            .or(cached)
+            .unwrap_or_else(|| Session::starting(id.clone(), call, find_project()));
+        let standing = Arc::new(shared.store.read(|db| standing_of(db, session.clone()))?);
+
+        let mut live_sessions = shared.live_sessions.lock();
+        if live_sessions.len() >= MAX_LIVE {
+            let mut seen: Vec<_> = live_sessions.values().map(|live| live.last_seen).collect();
+            let median = *seen.select_nth_unstable(MAX_LIVE / 2).1;
+            live_sessions.retain(|_, live| live.last_seen > median);
+        }
+        let streak = live_sessions.get(&id).map_or((0, 0), |live| live.streak);
+        live_sessions.insert(
+            id,
+            Live {
+                standing: Arc::clone(&standing),
+                generation,
+                last_seen: now(),
+                streak,
+            },
+        );
+        Ok(standing)
+    }
+
+    /// How many times in a row the call with this digest has just been allowed in the session.
+    pub fn repeats(&self, session_id: &str, digest: u64) -> u32 {
+        let streak = self
+            .shared
+            .live_sessions
+            .lock()
+            .get(session_id)
+            .map(|live| live.streak);
+        streak
+            .filter(|(last, _)| *last == digest)
+            .map_or(0, |(_, count)| count)
+    }
+
+    /// Makes the call with this digest the session's latest, allowed `count` times in a row.
+    pub fn set_repeats(&self, session_id: &str, digest: u64, count: u32) {
+        if let Some(live) = self.shared.live_sessions.lock().get_mut(session_id) {
+            live.streak = (digest, count);
+        }
+    }
+
+    /// Marks `session` as tainted by `source`, durably. Only the first taint is kept.
+    pub fn taint(&self, session: &Session, source: &str) -> Result<()> {
+        let mut source = source.to_owned();
+        scrub::text(&mut source, 512);
+        self.shared.change(|transaction| {
+            transaction.note_session(session, transaction.now)?;
+            let first = "UPDATE sessions SET taint = $2 WHERE id = $1 AND taint = '' RETURNING id";
+            if !transaction
+                .db
+                .query(first, params![&session.id, &source])?
+                .is_empty()
+            {
+                transaction.changed(about(session, format!("tainted by {source}"), None));
+            }
+            Ok(())
+        })
+    }
+
+    /// The sessions seen most recently.
+    pub fn sessions(&self) -> Result<Vec<Session>> {
+        self.flush_for_reading();
+        let newest = "SELECT * FROM sessions ORDER BY paused DESC, last_seen DESC LIMIT $1";
+        self.shared.store.read(|db| {
+            db.query(newest, params![MAX_LISTED])?
+                .iter()
+                .map(session)
+                .collect()
+        })
+    }
+
+    /// Whether every agent is paused.
+    pub fn is_paused(&self) -> Result<bool> {
+        self.shared.store.read(|db| db.value(ALL_PAUSED))
+    }
+
+    /// Pauses or resumes one session, or all agents. Pausing also denies the calls that are
+    /// waiting, and takes back the approvals not yet used.
+    pub fn set_paused(
+        &self,
+        session: Option<&str>,
+        paused: bool,
+        approver: &Approver,
+    ) -> Result<()> {
+        let verb = if paused { "paused" } else { "resumed" };
+        self.shared.change(|transaction| {
+            let session = session
+                .map(|typed| find(transaction.db, typed))
+                .transpose()?;
+            if let Some(session) = &session {
+                let pause = "UPDATE sessions SET paused = $2 WHERE id = $1";
+                transaction
+                    .db
+                    .execute(pause, params![&session.id, i64::from(paused)])?;
+                transaction.changed(about(
+                    session,
+                    format!("{verb} the session"),
+                    Some(approver),
+                ));
+            } else {
+                transaction.db.set_value(ALL_PAUSED, &paused)?;
+                transaction.changed(Entry::changed(format!("{verb} all agents"), approver));
+            }
+            if paused {
+                let session_id = session.as_ref().map(|session| session.id.as_str());
+                for request in transaction.with_status(Status::Pending, session_id)? {
+                    let refusal = Answer::deny(Some("holdpoint is paused.".to_owned()));
+                    let denied = transaction.answer(request, refusal, approver.clone())?;
+                    // Closed at once, or the denial would meet the first retry after resuming.
+                    transaction.withdraw(denied)?;
+                }
+                transaction.withdraw_all(Status::Approved, session_id)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Drops a session's grants and withdraws its requests. Its taint and pause stay, since a host
+    /// can resume it with all that it has read.
+    pub fn end_session(&self, session: &str, approver: &Approver) -> Result<Session> {
+        self.shared.change(|transaction| {
+            let session = find(transaction.db, session)?;
+            transaction
+                .db
+                .execute("DELETE FROM grants WHERE holder = $1", params![&session.id])?;
+            transaction.withdraw_all(Status::Pending, Some(&session.id))?;
+            transaction.withdraw_all(Status::Approved, Some(&session.id))?;
+            transaction.changed(about(
+                &session,
+                "ended the session".to_owned(),
+                Some(approver),
+            ));
+            Ok(session)
+        })
+    }
+}
+
+impl Shared {
+    /// A session last seen before this time is idle.
+    pub(super) fn idle_before(&self) -> Millis {
+        now() - seconds(self.limits.lock().approval.session_idle_secs)
+    }
+}
+
+impl Transaction<'_> {
+    /// Stores when the sessions with these ids were last seen.
+    pub(super) fn save_live_sessions<'a>(
+        &mut self,
+        ids: impl Iterator<Item = &'a String>,
+    ) -> Result<()> {
+        for id in ids.collect::<BTreeSet<_>>() {
+            let live = self
+                .shared
+                .live_sessions
+                .lock()
+                .get(id)
+                .map(|live| (Arc::clone(&live.standing), live.last_seen));
+            if let Some((standing, last_seen)) = live {
+                self.note_session(&standing.session, last_seen)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_session_of(&mut self, question: &Question) -> Result<()> {
+        let project = (question.project.clone(), question.project_key.clone());
+        self.note_session(
+            &Session::starting(question.session_id.clone(), &question.call, project),
+            self.now,
+        )
+    }
+
+    pub(super) fn end_idle_sessions(&mut self) -> Result<()> {
+        let idle = params![self.shared.idle_before()];
+        let grants =
+            "DELETE FROM grants WHERE holder IN (SELECT id FROM sessions WHERE last_seen < $1)";
+        self.db.execute(grants, idle)?;
+        self.db.execute(
+            "UPDATE sessions SET taint = '' WHERE name = '' AND last_seen < $1",
+            idle,
+        )?;
+        self.notices.push(Notice::Changed);
+        Ok(())
+    }
+
+    fn note_session(&mut self, session: &Session, seen: Millis) -> Result<()> {
+        self.db.execute(
+            "INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, '', 0, $6) \
+             ON CONFLICT (id) DO UPDATE SET last_seen = $6 WHERE sessions.last_seen < $6",
+            params![
+                &session.id,
+                &session.agent,
+                &session.name,
+                &*session.project.to_string_lossy(),
+                &*session.project_key.to_string_lossy(),
+                seen,
+            ],
+        )
+    }
+
+    fn withdraw_all(&mut self, status: Status, session_id: Option<&str>) -> Result<()> {
+        self.with_status(status, session_id)?
+            .into_iter()
+            .try_for_each(|request| self.withdraw(request))
+    }
+}
+
+fn standing_of(db: &mut dyn Connection, session: Session) -> Result<Standing> {
+    let unused = "SELECT id FROM requests WHERE session_id = $1 AND status = 'approved' LIMIT 1";
+    let mut standing = Standing {
+        paused: session.paused || db.value(ALL_PAUSED)?,
+        session_grants: grants::held_by(db, &session.id)?
+            .into_iter()
+            .map(|grant| grant.pattern)
+            .collect(),
+        has_unused_approval: !db.query(unused, params![&session.id])?.is_empty(),
+        ..Standing::default()
+    };
+    for grant in grants::held_by(db, &session.project_key.to_string_lossy())? {
+        standing
+            .project_grants
+            .entry(grant.audience)
+            .or_default()
+            .push(grant.pattern);
+    }
+    Ok(Standing {
+        session,
+        ..standing
+    })
+}
+
+/// The session that a person names: by the host's id, or by ours or its start.
+fn find(db: &mut dyn Connection, typed: &str) -> Result<Session> {
+    if let Some(exact) = load(db, typed)? {
+        return Ok(exact);
+    }
+    if let [named] = db
+        .query(
+            "SELECT * FROM sessions WHERE name = $1 AND name <> ''",
+            params![typed],
+        )?
+        .as_slice()
+    {
+        return session(named);
+    }
+    let id = complete(db, "session", "sessions WHERE TRUE", typed)?;
+    load(db, &id)?.ok_or_else(|| Error::NotFound(format!("session {id} is gone")))
+}
+
+fn load(db: &mut dyn Connection, id: &str) -> Result<Option<Session>> {
+    db.query("SELECT * FROM sessions WHERE id = $1", params![id])?
+        .first()
+        .map(session)
+        .transpose()
+}
+
+fn session(row: &Row) -> Result<Session> {
+    Ok(Session {
+        id: row.text(0)?.to_owned(),
+        agent: row.text(1)?.to_owned(),
+        name: row.text(2)?.to_owned(),
+        project: row.text(3)?.into(),
+        project_key: row.text(4)?.into(),
+        taint: Some(row.text(5)?.to_owned()).filter(|taint| !taint.is_empty()),
+        paused: row.int(6)? == 1,
+        last_seen: row.int(7)?,
+    })
+}
+
+fn about(session: &Session, summary: String, approver: Option<&Approver>) -> Entry {
+    Entry {
+        at: now(),
+        summary,
+        agent: session.agent.clone(),
+        session_id: session.id.clone(),
+        project: Some(session.project.clone()),
+        approver: approver.cloned(),
+        ..Entry::default()
+    }
+}

@@ -1,0 +1,266 @@
+//! The life of a request. Every change of its status is made here.
+//!
+//! ```text
+//! pending ─┬─> approved ─┬─> used
+//!          │             └─> lapsed
+//!          ├─> denied
+//!          ├─> unanswered
+//!          └─> cancelled
+//! ```
+//!
+//! A host's own prompt can overtake this: then any request that was not denied becomes used.
+
+use std::time::{Duration, Instant};
+
+use holdpoint_policy::Scope;
+
+use super::{Notice, Transaction};
+use crate::audit::{Entry, Event, scrub};
+use crate::store::{Connection, Param, params, to_json};
+use crate::time::seconds;
+use crate::{Answer, Approver, Authority, Decision, Millis, Question, Request, Result, Status};
+
+/// How far clocks may disagree, between replicas or after a correction, without it being a jump.
+const CLOCK_TOLERANCE_SECS: u64 = 5;
+
+pub(super) fn load(
+    db: &mut dyn Connection,
+    condition: &str,
+    params: &[Param<'_>],
+) -> Result<Option<Request>> {
+    Ok(db
+        .documents(
+            &format!("SELECT body FROM requests WHERE {condition}"),
+            params,
+        )?
+        .pop())
+}
+
+impl Transaction<'_> {
+    pub(super) fn file(&mut self, id: String, question: Question) -> Result<Request> {
+        let timeout = question.verdict.timeout;
+        let request = Request {
+            id,
+            status: Status::Pending,
+            created_at: self.now,
+            expires_at: self.now + seconds(timeout.secs),
+            question,
+            votes: Vec::new(),
+            decision: None,
+        };
+        let (question, body) = (&request.question, to_json(&request)?);
+        self.db.execute(
+            "INSERT INTO requests VALUES ($1, $2, $3, $4, 'pending', 1, '', $5, $6, $7, $8)",
+            params![
+                &request.id,
+                &question.fingerprint,
+                &question.session_id,
+                &*question.project_key.to_string_lossy(),
+                request.created_at,
+                request.expires_at,
+                i64::try_from(body.len()).unwrap_or(i64::MAX),
+                &body,
+            ],
+        )?;
+        if timeout.allows {
+            self.shared
+                .filed
+                .lock()
+                .insert(request.id.clone(), Instant::now());
+        }
+        self.note_session_of(question)?;
+        self.entries
+            .push(Entry::about(&request, Event::Asked, self.now));
+        self.notices.push(Notice::Asked(request.id.clone()));
+        Ok(request)
+    }
+
+    /// Applies the answer of an admitted approver to a pending request.
+    pub(super) fn answer(
+        &mut self,
+        mut request: Request,
+        answer: Answer,
+        approver: Approver,
+    ) -> Result<Request> {
+        let mut saved = Vec::new();
+        if let Answer::Approve { scope, save } = &answer {
+            saved = request.patterns_to_save(*scope, save)?.to_vec();
+            if !request.question.verdict.quorums.is_empty() && approver.authority != Authority::Team
+            {
+                request.votes.push(approver.clone());
+                if request.votes_missing() > 0 {
+                    let vote = Entry::about(&request, Event::Voted, self.now);
+                    self.entries.push(Entry {
+                        approver: Some(approver),
+                        ..vote
+                    });
+                    self.store(&request, None)?;
+                    return Ok(request);
+                }
+            }
+            self.grant(&request.question, *scope, &saved, &approver)?;
+        }
+        request.status = match answer {
+            Answer::Approve { .. } => Status::Approved,
+            Answer::Deny { .. } => Status::Denied,
+        };
+        request.expires_at = self.now + self.time_to_collect();
+        request.decision = Some(Decision {
+            answer,
+            approver,
+            at: self.now,
+        });
+        self.entries.push(Entry {
+            patterns: saved,
+            ..Entry::about(&request, Event::Answered, self.now)
+        });
+        self.note_session_of(&request.question)?;
+        self.store(&request, None)?;
+        Ok(request)
+    }
+
+    /// Gives an open request's outcome to the caller that holds `ticket`. Nobody else gets it.
+    pub(super) fn hand_over(
+        &mut self,
+        mut request: Request,
+        ticket: &str,
+    ) -> Result<Option<Request>> {
+        if request.status == Status::Pending {
+            return Ok(Some(request));
+        }
+        if request.status == Status::Approved {
+            // An approval from the future means that the clock was set back, which would stretch it.
+            let latest = self.now + seconds(CLOCK_TOLERANCE_SECS);
+            if request
+                .decision
+                .as_ref()
+                .is_none_or(|decision| decision.at > latest)
+            {
+                return self.withdraw(request).map(|()| None);
+            }
+            request.status = Status::Used;
+            self.entries
+                .push(Entry::about(&request, Event::Released, self.now));
+        }
+        self.close(request, ticket).map(Some)
+    }
+
+    /// Ends a request whose call has run on an approval given elsewhere.
+    pub(super) fn overtake(&mut self, mut request: Request, approver: Approver) -> Result<()> {
+        match request.status {
+            Status::Used | Status::Denied => return Ok(()),
+            Status::Approved | Status::Lapsed => {}
+            Status::Pending | Status::Unanswered | Status::Cancelled => {
+                request.decision = Some(Decision {
+                    answer: Answer::approve(Scope::Once),
+                    approver,
+                    at: self.now,
+                });
+                self.entries
+                    .push(Entry::about(&request, Event::Answered, self.now));
+            }
+        }
+        request.status = Status::Used;
+        self.entries
+            .push(Entry::about(&request, Event::Released, self.now));
+        self.close(request, "").map(drop)
+    }
+
+    /// Ends an open request without giving its outcome to anyone.
+    pub(super) fn withdraw(&mut self, mut request: Request) -> Result<()> {
+        match request.status {
+            Status::Pending => {
+                request.status = Status::Cancelled;
+                self.entries
+                    .push(Entry::about(&request, Event::Cancelled, self.now));
+            }
+            Status::Approved => request.status = Status::Lapsed,
+            _ => {}
+        }
+        self.close(request, "").map(drop)
+    }
+
+    /// Moves on every open request whose time is up.
+    pub(super) fn expire_requests(&mut self) -> Result<()> {
+        let overdue = "is_open = 1 AND expires_at <= $1 LIMIT 1";
+        while let Some(mut request) = load(self.db, overdue, params![self.now])? {
+            if request.status != Status::Pending {
+                self.withdraw(request)?;
+                continue;
+            }
+            let mut event = Event::Unanswered;
+            request.status = Status::Unanswered;
+            if self.timeout_allows(&request) {
+                let (answer, approver) =
+                    (Answer::approve(Scope::Once), Approver::automatic("timeout"));
+                request.decision = Some(Decision {
+                    answer,
+                    approver,
+                    at: self.now,
+                });
+                (request.status, event) = (Status::Approved, Event::Answered);
+            }
+            request.expires_at += self.time_to_collect();
+            self.entries.push(Entry::about(&request, event, self.now));
+            self.store(&request, None)?;
+        }
+        Ok(())
+    }
+
+    /// The requests that stand at `status`, in one session or in all.
+    pub(super) fn with_status(
+        &mut self,
+        status: Status,
+        session_id: Option<&str>,
+    ) -> Result<Vec<Request>> {
+        let all = "SELECT body FROM requests WHERE status = $1";
+        match session_id {
+            Some(id) => self.db.documents(
+                &format!("{all} AND session_id = $2"),
+                params![status.as_str(), id],
+            ),
+            None => self.db.documents(all, params![status.as_str()]),
+        }
+    }
+
+    /// A clock that jumps forward must not rob the human of the time to refuse.
+    fn timeout_allows(&self, request: &Request) -> bool {
+        let verdict = &request.question.verdict;
+        let promised =
+            Duration::from_secs(verdict.timeout.secs.saturating_sub(CLOCK_TOLERANCE_SECS));
+        let filed = self.shared.filed.lock().get(&request.id).copied();
+        verdict.timeout.allows
+            && verdict.quorums.is_empty()
+            && filed.is_none_or(|filed| filed.elapsed() >= promised)
+    }
+
+    fn time_to_collect(&self) -> Millis {
+        seconds(self.shared.limits.lock().approval.grant_ttl_secs)
+    }
+
+    fn close(&mut self, mut request: Request, ticket: &str) -> Result<Request> {
+        self.shared.filed.lock().remove(&request.id);
+        request.expires_at = self.now;
+        scrub::question(&mut request.question);
+        self.store(&request, Some(ticket))?;
+        Ok(request)
+    }
+
+    fn store(&mut self, request: &Request, closed_with: Option<&str>) -> Result<()> {
+        self.notices.push(match request.status {
+            Status::Pending => Notice::Asked(request.id.clone()),
+            _ => Notice::Settled(request.id.clone()),
+        });
+        self.db.execute(
+            "UPDATE requests SET status = $2, is_open = $3, ticket = $4, expires_at = $5, body = $6 WHERE id = $1",
+            params![
+                &request.id,
+                request.status.as_str(),
+                i64::from(closed_with.is_none()),
+                closed_with.unwrap_or_default(),
+                request.expires_at,
+                &to_json(request)?,
+            ],
+        )
+    }
+}

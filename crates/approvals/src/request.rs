@@ -1,0 +1,371 @@
+//! A request for approval, and the answers that it can get.
+
+use std::path::PathBuf;
+
+use holdpoint_policy::{Call, Pattern, Quorum, Restriction, Scope, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Asker, Error, Millis, Result};
+
+/// A call that was judged "ask", with all that a human needs in order to answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    /// The call.
+    pub call: Call,
+    /// Why it asks, and what an approval could save.
+    pub verdict: Verdict,
+    /// Who asks.
+    #[serde(flatten)]
+    pub asker: Asker,
+    /// Our id of the session.
+    pub session_id: String,
+    /// The project root.
+    pub project: PathBuf,
+    /// What an "always" is kept under.
+    pub project_key: PathBuf,
+    /// The token or profile that an "always" is limited to.
+    #[serde(default)]
+    pub audience: String,
+    /// A digest of all that a "once" is bound to.
+    pub fingerprint: String,
+    /// What the approver should know first, such as an earlier try whose outcome is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// A team server counts the quorum, so only it can answer a request that has one.
+    #[serde(default)]
+    pub delegated: bool,
+    /// Another daemon judged it, by rules that this one doesn't have.
+    #[serde(default)]
+    pub forwarded: bool,
+    /// The folder beneath which the caller's disk shows, if it can be seen from here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disk_root: Option<PathBuf>,
+    /// The file that it was judged by, in place of the user's and the project's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy_file: Option<PathBuf>,
+    /// The rules that came with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restrictions: Vec<Restriction>,
+}
+
+/// A question in the store. Once it is over, its call is kept only as the log keeps it: redacted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Request {
+    /// Its id. A unique prefix names it too.
+    pub id: String,
+    /// Where it stands.
+    pub status: Status,
+    /// When it was asked.
+    pub created_at: Millis,
+    /// When it stops waiting for an answer or, once answered, for its caller.
+    pub expires_at: Millis,
+    /// What was asked.
+    #[serde(flatten)]
+    pub question: Question,
+    /// Those who have approved so far, toward a quorum.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub votes: Vec<Approver>,
+    /// The answer that settled it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+}
+
+/// Where a request stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It waits for an answer.
+    Pending,
+    /// Approved, and not yet used.
+    Approved,
+    /// Approved, and its call was released.
+    Used,
+    /// Approved, but not used in time, or revoked.
+    Lapsed,
+    /// Refused.
+    Denied,
+    /// Nobody answered in time.
+    Unanswered,
+    /// Its caller went away.
+    Cancelled,
+}
+
+impl Status {
+    /// The word in the store and in output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Approved => "approved",
+            Self::Used => "used",
+            Self::Lapsed => "lapsed",
+            Self::Denied => "denied",
+            Self::Unanswered => "unanswered",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// What a human says to a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "answer", rename_all = "snake_case")]
+pub enum Answer {
+    /// The call may run.
+    Approve {
+        /// For how long.
+        scope: Scope,
+        /// What is remembered, unless the scope is once.
+        #[serde(default)]
+        save: Save,
+    },
+    /// The call may not run.
+    Deny {
+        /// What the agent is told.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+        /// The session's other pending requests are denied too.
+        #[serde(default)]
+        others: bool,
+    },
+}
+
+impl Answer {
+    /// An approval that saves the suggested patterns.
+    pub fn approve(scope: Scope) -> Self {
+        Self::Approve {
+            scope,
+            save: Save::Suggested,
+        }
+    }
+
+    /// A refusal of this request alone.
+    pub fn deny(message: Option<String>) -> Self {
+        Self::Deny {
+            message,
+            others: false,
+        }
+    }
+
+    /// What was done, in the past tense.
+    pub fn in_words(&self) -> &'static str {
+        match self {
+            Self::Approve {
+                scope: Scope::Once, ..
+            } => "approved once",
+            Self::Approve {
+                scope: Scope::Session,
+                ..
+            } => "approved for the session",
+            Self::Approve {
+                scope: Scope::Always,
+                ..
+            } => "approved always",
+            Self::Deny { .. } => "denied",
+        }
+    }
+}
+
+/// Which patterns an approval remembers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Save {
+    /// The narrow, reusable ones.
+    #[default]
+    Suggested,
+    /// Just this call's actions.
+    Exact,
+    /// Those of the ask rules that matched.
+    Rule,
+    /// The human's own.
+    Custom(Vec<Pattern>),
+}
+
+/// An answer, with who gave it and when.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    /// What was said.
+    #[serde(flatten)]
+    pub answer: Answer,
+    /// By whom.
+    pub approver: Approver,
+    /// When.
+    pub at: Millis,
+}
+
+/// Whoever answers, as their channel established it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approver {
+    /// The person. A person counts once toward a quorum.
+    pub name: String,
+    /// Where they answered: `cli`, `web`, `tray`…
+    pub channel: String,
+    /// What the name is worth.
+    pub authority: Authority,
+    /// The name under which the approver also makes calls, if it is an agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+}
+
+/// What an approver's name is worth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Authority {
+    /// Whoever sits at this machine.
+    Local,
+    /// The holder of a token, with the token's groups.
+    Named(Vec<String>),
+    /// The team server, which has already counted any quorum.
+    Team,
+}
+
+impl Approver {
+    /// The user of this machine, answering on `channel`.
+    pub fn local(channel: &str) -> Self {
+        let name = ["USER", "LOGNAME"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok());
+        Self {
+            name: name.unwrap_or_else(|| "the local user".to_owned()),
+            channel: channel.to_owned(),
+            authority: Authority::Local,
+            agent: None,
+        }
+    }
+
+    /// holdpoint itself, acting for the reason that `channel` names.
+    pub fn automatic(channel: &str) -> Self {
+        Self {
+            name: "holdpoint".to_owned(),
+            ..Self::local(channel)
+        }
+    }
+
+    fn counts_toward(&self, quorum: &Quorum) -> bool {
+        let Authority::Named(groups) = &self.authority else {
+            return false;
+        };
+        let is_listed = |name: &String| quorum.approvers.contains(name);
+        quorum.approvers.is_empty() || is_listed(&self.name) || groups.iter().any(is_listed)
+    }
+}
+
+impl Request {
+    /// The message that came with a denial.
+    pub fn denial_message(&self) -> Option<&str> {
+        match &self.decision.as_ref()?.answer {
+            Answer::Deny { message, .. } => message.as_deref(),
+            Answer::Approve { .. } => None,
+        }
+    }
+
+    /// What became of it, and through whom: "denied by ada (web)".
+    pub fn outcome_in_words(&self) -> String {
+        match (&self.decision, self.status) {
+            (
+                Some(Decision {
+                    answer, approver, ..
+                }),
+                _,
+            ) => {
+                format!(
+                    "{} by {} ({})",
+                    answer.in_words(),
+                    approver.name,
+                    approver.channel
+                )
+            }
+            (None, Status::Cancelled) => "withdrawn by its caller".to_owned(),
+            (None, Status::Unanswered) => "left unanswered until it timed out".to_owned(),
+            (None, status) => status.as_str().to_owned(),
+        }
+    }
+
+    /// The patterns that an approval would remember.
+    pub fn patterns_to_save<'a>(&'a self, scope: Scope, save: &'a Save) -> Result<&'a [Pattern]> {
+        let verdict = &self.question.verdict;
+        if scope > verdict.widest_scope {
+            let offered = match verdict.widest_scope {
+                Scope::Once => "once",
+                Scope::Session | Scope::Always => "once or for the session",
+            };
+            return Err(Error::Invalid(format!(
+                "request {} can only be approved {offered}",
+                self.id
+            )));
+        }
+        let patterns = match save {
+            _ if scope == Scope::Once => return Ok(&[]),
+            Save::Suggested => &verdict.remember.suggested,
+            Save::Exact => &verdict.remember.exact,
+            Save::Rule => &verdict.remember.rule,
+            Save::Custom(patterns) => patterns,
+        };
+        if patterns.is_empty() {
+            return Err(Error::Invalid(format!(
+                "request {} has no such pattern to save",
+                self.id
+            )));
+        }
+        patterns
+            .iter()
+            .try_for_each(Pattern::validate)
+            .map_err(Error::Invalid)?;
+        Ok(patterns)
+    }
+
+    /// Refuses an approver who has no say in this request.
+    pub fn admit(&self, approver: &Approver, answer: &Answer) -> Result<()> {
+        let Question {
+            call,
+            asker,
+            verdict,
+            delegated,
+            ..
+        } = &self.question;
+        let refuse = |why: &str| Err(Error::Forbidden(format!("request {}: {why}", self.id)));
+        let is_asker = |name: &String| *name == call.agent || Some(name) == asker.token.as_ref();
+        if approver.agent.as_ref().is_some_and(is_asker) {
+            return refuse("an agent can't answer its own request");
+        }
+        if verdict.quorums.is_empty() || approver.authority == Authority::Team {
+            return Ok(());
+        }
+        if *delegated || approver.authority == Authority::Local {
+            return refuse("only named approvers on the team server can answer it");
+        }
+        if matches!(answer, Answer::Deny { .. }) {
+            Ok(())
+        } else if asker.owner.as_ref() == Some(&approver.name) {
+            refuse("the agent's owner doesn't count toward its quorum")
+        } else if !verdict
+            .quorums
+            .iter()
+            .any(|quorum| approver.counts_toward(quorum))
+        {
+            refuse("you are not among its approvers")
+        } else if self.votes.iter().any(|vote| vote.name == approver.name) {
+            refuse("you have approved it already; it needs another person")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// How many more people must approve, at the least. Zero for a request without a quorum.
+    pub fn votes_missing(&self) -> usize {
+        let missing = |quorum: &Quorum| {
+            let votes = self
+                .votes
+                .iter()
+                .filter(|vote| vote.counts_toward(quorum))
+                .count();
+            (quorum.count.max(1) as usize).saturating_sub(votes)
+        };
+        self.question
+            .verdict
+            .quorums
+            .iter()
+            .map(missing)
+            .max()
+            .unwrap_or(0)
+    }
+}

@@ -1,0 +1,230 @@
+//! The little that the broker needs of a database, so that its SQL is written once.
+//!
+//! Statements use `$1` parameters, 64-bit integers and text, and no nulls.
+
+mod schema;
+mod sqlite;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use sqlite::Sqlite;
+
+use crate::{Error, Result};
+
+/// Idle connections beyond this many are closed.
+const IDLE_READERS: usize = 4;
+
+/// Hears announcements for [`Database::listen`].
+pub type Listener = Box<dyn Fn(Option<&str>) -> bool + Send>;
+
+/// A database that the broker can run on.
+pub trait Database: Send + Sync + 'static {
+    /// Opens a connection.
+    fn connect(&self) -> Result<Box<dyn Connection>>;
+
+    /// For a database that several brokers share: from now on, calls `hear` with each committed
+    /// [announcement](Connection::announce), and with `None` whenever some may have been missed.
+    /// Stops once `hear` returns false.
+    fn listen(&self, _hear: Listener) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One connection to a [`Database`].
+pub trait Connection: Send {
+    /// Runs a statement and returns its rows.
+    fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
+
+    /// Runs statements without parameters. A column declared `INTEGER` must hold 64 bits.
+    fn script(&mut self, sql: &str) -> Result<()>;
+
+    /// Starts a transaction that holds the database's one write lock, even before any table exists.
+    fn begin_write(&mut self) -> Result<()>;
+
+    /// Tells the other brokers on this database, if and when the transaction commits.
+    fn announce(&mut self, _message: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A value bound to a statement.
+#[derive(Clone, Copy, Debug)]
+pub enum Param<'a> {
+    /// An integer.
+    Int(i64),
+    /// A text.
+    Text(&'a str),
+}
+
+impl From<i64> for Param<'_> {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl<'a> From<&'a str> for Param<'a> {
+    fn from(value: &'a str) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl<'a> From<&'a String> for Param<'a> {
+    fn from(value: &'a String) -> Self {
+        Self::Text(value)
+    }
+}
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { &[$($crate::store::Param::from($value)),*] };
+}
+pub(crate) use params;
+
+/// A value read from a row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    /// An integer.
+    Int(i64),
+    /// A text.
+    Text(String),
+}
+
+/// One row of a result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row(pub Vec<Cell>);
+
+impl Row {
+    pub(crate) fn int(&self, column: usize) -> Result<i64> {
+        match self.0.get(column) {
+            Some(Cell::Int(value)) => Ok(*value),
+            _ => Err(Error::store(format_args!(
+                "column {column} holds no integer"
+            ))),
+        }
+    }
+
+    pub(crate) fn text(&self, column: usize) -> Result<&str> {
+        match self.0.get(column) {
+            Some(Cell::Text(value)) => Ok(value),
+            _ => Err(Error::store(format_args!("column {column} holds no text"))),
+        }
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T> {
+        serde_json::from_str(self.text(column)?).map_err(Error::store)
+    }
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(Error::store)
+}
+
+impl dyn Connection + '_ {
+    pub(crate) fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<()> {
+        self.query(sql, params).map(drop)
+    }
+
+    /// The JSON documents in the first column.
+    pub(crate) fn documents<T: DeserializeOwned>(
+        &mut self,
+        sql: &str,
+        params: &[Param<'_>],
+    ) -> Result<Vec<T>> {
+        self.query(sql, params)?
+            .iter()
+            .map(|row| row.json(0))
+            .collect()
+    }
+
+    /// The integer in the first row, or zero without a row.
+    pub(crate) fn number(&mut self, sql: &str, params: &[Param<'_>]) -> Result<i64> {
+        self.query(sql, params)?
+            .first()
+            .map_or(Ok(0), |row| row.int(0))
+    }
+
+    /// A single named value, or its default until it is first set.
+    pub(crate) fn value<T: DeserializeOwned + Default>(&mut self, name: &str) -> Result<T> {
+        let mut values = self.documents(
+            "SELECT value FROM named_values WHERE name = $1",
+            params![name],
+        )?;
+        Ok(values.pop().unwrap_or_default())
+    }
+
+    pub(crate) fn set_value(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.execute(
+            "INSERT INTO named_values VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2",
+            params![name, &to_json(value)?],
+        )
+    }
+}
+
+/// A migrated database with its connections: one that writes, and a few that read beside it.
+pub(crate) struct Store {
+    pub(crate) database: Box<dyn Database>,
+    writer: Mutex<Option<Box<dyn Connection>>>,
+    readers: Mutex<Vec<Box<dyn Connection>>>,
+}
+
+impl Store {
+    pub(crate) fn open(database: Box<dyn Database>) -> Result<Self> {
+        let store = Self {
+            database,
+            writer: Mutex::default(),
+            readers: Mutex::default(),
+        };
+        store.write(schema::migrate)?;
+        Ok(store)
+    }
+
+    /// Runs `work` as one transaction, which no other writer on the database overlaps.
+    pub(crate) fn write<T>(
+        &self,
+        work: impl FnOnce(&mut dyn Connection) -> Result<T>,
+    ) -> Result<T> {
+        let mut slot = self.writer.lock();
+        // A kept connection may have died with its server; that shows at the first statement.
+        let kept = slot
+            .take()
+            .and_then(|mut kept| kept.begin_write().is_ok().then_some(kept));
+        let mut connection = match kept {
+            Some(connection) => connection,
+            None => {
+                let mut fresh = self.database.connect()?;
+                fresh.begin_write()?;
+                fresh
+            }
+        };
+        let outcome =
+            work(&mut *connection).and_then(|done| connection.script("COMMIT").map(|()| done));
+        if outcome.is_ok() || connection.script("ROLLBACK").is_ok() {
+            *slot = Some(connection);
+        }
+        outcome
+    }
+
+    /// Runs `work`, which only reads and so can be repeated if a kept connection has died.
+    pub(crate) fn read<T>(
+        &self,
+        mut work: impl FnMut(&mut dyn Connection) -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            let kept = self.readers.lock().pop();
+            let is_fresh = kept.is_none();
+            let mut connection = kept.map_or_else(|| self.database.connect(), Ok)?;
+            match work(&mut *connection) {
+                Err(Error::Unavailable(_)) if !is_fresh => {}
+                failed @ Err(Error::Unavailable(_)) => return failed,
+                outcome => {
+                    let mut readers = self.readers.lock();
+                    if readers.len() < IDLE_READERS {
+                        readers.push(connection);
+                    }
+                    return outcome;
+                }
+            }
+        }
+    }
+}
