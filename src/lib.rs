@@ -1,6 +1,37 @@
 //! The permission gate for AI agents.
+//!
+//! A [`Gate`] judges each tool [`Call`] as allow, ask or deny, holds those that ask until a human
+//! answers, and logs all of them.
+//!
+#![doc = include_str!("../docs/library.md")]
 
+mod gate;
 mod home;
 pub mod policies;
+pub mod present;
 
+#[cfg(feature = "cli")]
+mod channels;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "cli")]
+mod confine;
+#[cfg(feature = "cli")]
+mod daemon;
+#[cfg(feature = "cli")]
+mod doors;
+#[cfg(feature = "cli")]
+mod http;
+#[cfg(feature = "cli")]
+mod setup;
+#[cfg(feature = "cli")]
+mod team;
+
+pub use gate::{
+    Caller, Gate, Grants, Hook, HookResult, Inbox, OnAsk, Operation, Outcome, State, Submission,
+};
+pub use holdpoint_approvals::{self as approvals, Answer, Approver, Error, Request, Result};
+pub use holdpoint_policy::{self as policy, Call, Intent, Scope, Verdict};
 pub use home::Home;
+pub use policies::Policies;

@@ -1,3 +1,5 @@
 //! The `holdpoint` program.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    holdpoint::cli::main()
+}

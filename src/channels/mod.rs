@@ -1,0 +1,43 @@
+//! Channels show requests to a human, and pass the answer to the gate's one `decide`.
+
+#[cfg(feature = "desktop")]
+mod desktop;
+#[cfg(feature = "tui")]
+pub mod watch;
+mod webhook;
+
+use std::time::Duration;
+
+use holdpoint_approvals::audit::summarize;
+use holdpoint_policy::secrets::redact;
+use tokio::task::JoinHandle;
+
+use crate::Gate;
+use crate::daemon::Daemon;
+use crate::present::{clip, describe_asker, visible};
+
+/// Starts the channels that live in the daemon. The tasks end once those have tidied up.
+pub fn start(daemon: &Daemon) -> Vec<JoinHandle<()>> {
+    daemon.runtime.spawn(log_requests(daemon.gate.clone()));
+    webhook::start(daemon);
+    Vec::from([
+        #[cfg(feature = "desktop")]
+        desktop::start(daemon),
+    ])
+}
+
+/// The channel that needs nothing: the daemon's log names each request and how to answer it.
+async fn log_requests(gate: Gate) {
+    let mut inbox = gate.inbox();
+    loop {
+        match inbox.next().await {
+            Ok(request) => tracing::info!(
+                "{who} asks: {call}. Answer with `holdpoint approve {id}` or `holdpoint deny {id}`",
+                who = describe_asker(&request.question),
+                call = visible(&clip(&redact(&summarize(&request.question.call)), 200)),
+                id = request.id,
+            ),
+            Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+        }
+    }
+}

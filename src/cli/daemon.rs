@@ -1,0 +1,72 @@
+//! The commands that run, inspect and end the daemon.
+
+use super::output::{self, say};
+use crate::Home;
+use crate::daemon::client::Desk;
+use crate::daemon::protocol::Status;
+use crate::daemon::{Options, serve};
+use crate::present::{short_path, visible, visible_lines};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Say whether the daemon runs, what waits, and which channels are live
+    Status {
+        /// Print JSON: `null` if the daemon isn't running
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run the daemon in the foreground (it starts by itself otherwise)
+    Serve(Options),
+    /// End the daemon; pending requests stay, and their callers start the next one
+    Stop,
+}
+
+impl Command {
+    pub fn run(self, home: &Home) -> anyhow::Result<()> {
+        let desk = Desk::existing(home);
+        match self {
+            Self::Serve(options) => serve(home, options)?,
+            Self::Status { json: true } => {
+                output::json(&desk.is_running().then(|| desk.status()).transpose()?)?
+            }
+            Self::Status { .. } | Self::Stop if !desk.is_running() => {
+                say("The daemon is not running. It starts with the first call.")?;
+            }
+            Self::Status { .. } => describe(&desk.status()?, home)?,
+            Self::Stop => {
+                desk.stop()?;
+                say("The daemon has ended.")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn describe(status: &Status, home: &Home) -> std::io::Result<()> {
+    say(format!(
+        "holdpoint {} is running (pid {}).",
+        status.version, status.pid
+    ))?;
+    if status.paused {
+        say("It is paused: every call is denied until `holdpoint resume`.")?;
+    }
+    if let Some(error) = &status.policy_error {
+        say(format!(
+            "Every call is denied, because the policy doesn't load: {}",
+            visible_lines(error)
+        ))?;
+    }
+    let line = |name: &str, text: &str| say(format!("  {name:<14}{}", visible(text)));
+    line("pending", &status.pending.to_string())?;
+    line("state", &short_path(&status.state_folder, home))?;
+    status.services.iter().try_for_each(|(name, health)| {
+        line(
+            name,
+            &format!(
+                "{}{}",
+                if health.live { "" } else { "off: " },
+                health.detail
+            ),
+        )
+    })
+}

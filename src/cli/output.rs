@@ -1,0 +1,67 @@
+//! Prints for people and for programs. Colour is dropped where the output is no terminal.
+
+use std::io::{self, Write};
+
+use clap::builder::styling::{AnsiColor, Style};
+use holdpoint_policy::Effect;
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::present::{visible, visible_json};
+
+pub const BOLD: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+/// The colour of a verdict.
+pub fn effect_style(effect: Effect) -> Style {
+    match effect {
+        Effect::Allow => AnsiColor::Green.on_default(),
+        Effect::Ask => AnsiColor::Yellow.on_default(),
+        Effect::Deny => AnsiColor::Red.on_default(),
+    }
+}
+
+/// Prints `text` and a newline. Unlike `println!`, a closed pipe is an error and not a panic.
+pub fn say(text: impl std::fmt::Display) -> io::Result<()> {
+    anstream::stdout().write_all(format!("{text}\n").as_bytes())
+}
+
+/// Prints `value` as one line of JSON that is safe in a terminal too.
+pub fn json(value: &impl Serialize) -> io::Result<()> {
+    let line = visible_json(&serde_json::to_string(value)?).into_owned() + "\n";
+    io::stdout().write_all(line.as_bytes())
+}
+
+/// Prints aligned columns under `headings`. Every cell is made [`visible`].
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let cells = rows
+        .into_iter()
+        .map(|row| row.map(|cell| visible(&cell).into_owned()));
+    let rows: Vec<_> = [headings.map(str::to_owned)]
+        .into_iter()
+        .chain(cells)
+        .collect();
+    let mut widths = [0; N];
+    for row in &rows {
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.width().max(*width));
+    }
+    let pad =
+        |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width + 2 - cell.width()));
+    let mut lines = rows.iter().map(|row| {
+        row.iter()
+            .zip(widths)
+            .map(pad)
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+    });
+    let mut text = format!("{FAINT}{}{FAINT:#}", lines.next().unwrap_or_default());
+    text.extend(lines.map(|line| format!("\n{line}")));
+    say(text)
+}

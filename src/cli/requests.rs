@@ -1,0 +1,278 @@
+//! The commands that list, show and answer requests.
+
+use std::fmt::Write;
+
+use anyhow::bail;
+use clap::builder::styling::Style as Paint;
+use holdpoint_approvals::audit::summarize;
+use holdpoint_approvals::{Answer, Request, Save, Status};
+use holdpoint_policy::{Effect, Pattern, Scope};
+
+use super::output::{self, BOLD, FAINT, effect_style, say};
+use super::server::Server;
+use crate::present::{
+    Review, Style, clip, describe_asker, describe_pattern, short_path, short_session, until,
+    visible,
+};
+use crate::{Home, Operation};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the requests that wait for an answer
+    Pending {
+        /// Print a JSON array of the whole requests
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Show a whole request: the call, why it asked, and what "always" would save
+    Show {
+        /// The request's id, or its start
+        id: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Let a request's call run
+    Approve(Approve),
+    /// Refuse a request
+    Deny {
+        /// The request's id, or its start
+        id: String,
+        /// What the agent is told
+        #[arg(short, long, value_name = "TEXT")]
+        message: Option<String>,
+        /// Also deny the session's other pending requests
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        server: Server,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Approve {
+    /// The request's id, or its start
+    id: String,
+    /// Also allow calls like it until the session ends
+    #[arg(long, group = "scope")]
+    session: bool,
+    /// Also allow calls like it in this project from now on
+    #[arg(long, group = "scope")]
+    always: bool,
+    /// Remember exactly this call, not the suggested pattern
+    #[arg(long, group = "save", requires = "scope")]
+    exact: bool,
+    /// Remember the pattern of the ask rule that matched
+    #[arg(long, group = "save", requires = "scope")]
+    rule: bool,
+    /// Remember this instead of the suggested pattern; repeat it for each that `show` lists
+    #[arg(long, group = "save", requires = "scope")]
+    pattern: Vec<String>,
+    #[command(flatten)]
+    server: Server,
+}
+
+impl Command {
+    pub fn run(self, home: &Home) -> anyhow::Result<()> {
+        match self {
+            Self::Pending { json, server } => {
+                let requests: Vec<Request> = server.perform(home, Operation::Pending)?;
+                if json {
+                    output::json(&requests)?
+                } else {
+                    list(&requests, home)?
+                }
+            }
+            Self::Show { id, json, server } => {
+                let review: Review = server.perform(home, Operation::Review { id })?;
+                if json {
+                    output::json(&review)?
+                } else {
+                    say(show(&review)?)?
+                }
+            }
+            Self::Approve(approve) => approve.run(home)?,
+            Self::Deny {
+                id,
+                message,
+                all,
+                server,
+            } => {
+                let answer = Answer::Deny {
+                    message,
+                    others: all,
+                };
+                let request: Request = server.perform(home, Operation::Decide { id, answer })?;
+                say(format!("Denied {}: {}", request.id, one_line(&request)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Approve {
+    fn run(self, home: &Home) -> anyhow::Result<()> {
+        let (scope, lasting) = match (self.always, self.session) {
+            (true, _) => (Scope::Always, "in this project"),
+            (false, true) => (Scope::Session, "for this session"),
+            (false, false) => (Scope::Once, ""),
+        };
+        let save = self.patterns(home)?;
+        let answer = Answer::Approve {
+            scope,
+            save: save.clone(),
+        };
+        let request: Request = self.server.perform(
+            home,
+            Operation::Decide {
+                id: self.id,
+                answer,
+            },
+        )?;
+        if request.status == Status::Pending {
+            return Ok(say(format!(
+                "Counted. Request {} needs {} more.",
+                request.id,
+                request.votes_missing()
+            ))?);
+        }
+        say(format!("Approved {}: {}", request.id, one_line(&request)))?;
+        for pattern in request.patterns_to_save(scope, &save)? {
+            say(format!("Allowed {lasting}: {}", describe_pattern(pattern)))?;
+        }
+        Ok(())
+    }
+
+    fn patterns(&self, home: &Home) -> anyhow::Result<Save> {
+        if self.pattern.is_empty() {
+            let picked = [(self.exact, Save::Exact), (self.rule, Save::Rule)]
+                .into_iter()
+                .find(|(flag, _)| *flag);
+            return Ok(picked.map(|(_, save)| save).unwrap_or_default());
+        }
+        let review: Review = self.server.perform(
+            home,
+            Operation::Review {
+                id: self.id.clone(),
+            },
+        )?;
+        let suggested = review.request.question.verdict.remember.suggested;
+        // With nothing suggested, the broker says why nothing can be saved.
+        if !suggested.is_empty() && suggested.len() != self.pattern.len() {
+            bail!(
+                "give one --pattern in place of each of: {}",
+                review.saves.join(", ")
+            );
+        }
+        let replace = |(old, new): (Pattern, &String)| Pattern {
+            pattern: new.clone(),
+            ..old
+        };
+        Ok(Save::Custom(
+            suggested
+                .into_iter()
+                .zip(&self.pattern)
+                .map(replace)
+                .collect(),
+        ))
+    }
+}
+
+fn one_line(request: &Request) -> String {
+    visible(&clip(&summarize(&request.question.call), 100)).into_owned()
+}
+
+fn list(requests: &[Request], home: &Home) -> std::io::Result<()> {
+    if requests.is_empty() {
+        return say("Nothing is waiting.");
+    }
+    let row = |request: &Request| {
+        [
+            request.id.clone(),
+            until(request.expires_at),
+            clip(&describe_asker(&request.question), 40).into_owned(),
+            clip(&short_path(&request.question.call.cwd, home), 60).into_owned(),
+            one_line(request),
+        ]
+    };
+    output::table(
+        ["ID", "LEFT", "AGENT", "FOLDER", "CALL"],
+        requests.iter().map(row),
+    )
+}
+
+fn show(review: &Review) -> Result<String, std::fmt::Error> {
+    let Request {
+        id,
+        status,
+        expires_at,
+        question,
+        ..
+    } = &review.request;
+    let asked = effect_style(Effect::Ask).bold();
+    let mut text = format!("{BOLD}Request {id}{BOLD:#}  ");
+    match status {
+        Status::Pending => writeln!(text, "pending, {} left", until(*expires_at))?,
+        _ => writeln!(text, "{}", visible(&review.request.outcome_in_words()))?,
+    }
+    let (session, level) = (
+        short_session(&question.session_id),
+        question.asker.level.as_str(),
+    );
+    writeln!(
+        text,
+        "{} in {} {FAINT}(session {session}, {level}){FAINT:#}\n",
+        review.who, review.folder
+    )?;
+    if let Some(warning) = &review.warning {
+        writeln!(text, "{asked}{warning}{asked:#}\n")?;
+    }
+    for line in &review.body {
+        // The bar keeps the agent's lines from passing for ours.
+        write!(text, "{FAINT}│{FAINT:#} ")?;
+        for span in line {
+            let paint = match span.style {
+                Style::Plain => Paint::new(),
+                Style::Asked => asked,
+                Style::Added => effect_style(Effect::Allow),
+                Style::Removed => effect_style(Effect::Deny),
+                Style::Note => FAINT,
+            };
+            write!(text, "{paint}{}{paint:#}", span.text)?;
+        }
+        text.push('\n');
+    }
+    write!(text, "\n{BOLD}Why it asked{BOLD:#}")?;
+    review
+        .reasons
+        .iter()
+        .try_for_each(|reason| write!(text, "\n  {reason}"))?;
+    if *status != Status::Pending {
+        return Ok(text);
+    }
+    let (heading, flags) = match question.verdict.widest_scope {
+        Scope::Once => ("It can only be approved once.", ""),
+        Scope::Session => ("\"Session\" would save", " [--session]"),
+        Scope::Always => (
+            "\"Session\" or \"always\" would save",
+            " [--session | --always]",
+        ),
+    };
+    write!(text, "\n{BOLD}{heading}{BOLD:#}")?;
+    review
+        .saves
+        .iter()
+        .try_for_each(|pattern| write!(text, "\n  {pattern}"))?;
+    if let missing @ 1.. = review.request.votes_missing() {
+        write!(text, "\n{BOLD}Approvers still needed: {missing}{BOLD:#}")?;
+    }
+    write!(
+        text,
+        "\n\nholdpoint approve {id}{flags}\nholdpoint deny {id} [-m TEXT]"
+    )?;
+    Ok(text)
+}

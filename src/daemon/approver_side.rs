@@ -1,0 +1,88 @@
+//! The daemon's side of the approver socket.
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+
+use holdpoint_approvals::{Approver, Authority, Notice, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::broadcast;
+
+use super::Daemon;
+use super::client::Replies;
+use super::listener::answer;
+use super::protocol::{self, ApproverMessage, Status};
+
+pub(super) fn handle(
+    daemon: &Daemon,
+    message: ApproverMessage,
+    connection: Replies,
+) -> io::Result<()> {
+    let mut stream = connection.into_inner();
+    let broker = daemon.gate.broker();
+    let user = Approver::local("cli");
+    match message {
+        ApproverMessage::Perform {
+            operation,
+            approver,
+        } => {
+            // Anyone at the machine can claim any name here, so none counts toward a quorum.
+            let approver = Approver {
+                authority: Authority::Local,
+                ..approver
+            };
+            match daemon.gate.perform(operation, &approver) {
+                Ok(json) => ["{\"Ok\":", &json, "}\n"]
+                    .iter()
+                    .try_for_each(|part| stream.write_all(part.as_bytes())),
+                failed => answer(&stream, &failed),
+            }
+        }
+        ApproverMessage::Status => answer(&stream, &status(daemon)),
+        ApproverMessage::Subscribe => {
+            let notices = broker.subscribe();
+            answer(&stream, &Ok(()))?;
+            daemon.runtime.spawn(relay(notices, stream));
+            Ok(())
+        }
+        ApproverMessage::Tokens => answer(&stream, &broker.tokens()),
+        ApproverMessage::CreateToken(token) => answer(&stream, &broker.create_token(&token, &user)),
+        ApproverMessage::RevokeToken { name } => {
+            answer(&stream, &broker.revoke_token(&name, &user))
+        }
+        ApproverMessage::Authenticate { secret } => answer(&stream, &broker.authenticate(&secret)),
+        ApproverMessage::Stop => {
+            answer(&stream, &Ok(()))?;
+            // The kernel closes it when this process ends, which is what the client waits for.
+            std::mem::forget(stream);
+            daemon.stop();
+            Ok(())
+        }
+    }
+}
+
+fn status(daemon: &Daemon) -> Result<Status> {
+    let broker = daemon.gate.broker();
+    Ok(Status {
+        version: protocol::VERSION.to_owned(),
+        pid: std::process::id(),
+        state_folder: daemon.home().state.clone(),
+        policy_error: daemon.gate.policy().load_error().map(str::to_owned),
+        paused: broker.is_paused()?,
+        pending: broker.oldest_pending(0)?.1,
+        services: daemon.services(),
+    })
+}
+
+async fn relay(mut notices: broadcast::Receiver<Notice>, stream: UnixStream) -> io::Result<()> {
+    stream.set_nonblocking(true)?;
+    let mut stream = tokio::net::UnixStream::from_std(stream)?;
+    loop {
+        let notice = tokio::select! {
+            notice = notices.recv() => notice.unwrap_or(Notice::Missed),
+            _hang_up = stream.read_u8() => return Ok(()),
+        };
+        let mut line = Vec::new();
+        protocol::write_line(&mut line, "", &notice)?;
+        stream.write_all(&line).await?;
+    }
+}

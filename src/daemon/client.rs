@@ -1,0 +1,389 @@
+//! The daemon's clients. They block, and start no runtime: a hook lives for about a millisecond.
+
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use holdpoint_approvals::{Approver, Error, Notice, Result};
+use holdpoint_policy::Call;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::launch::connect_or_start;
+use super::protocol::{self, ApproverMessage, Origin, Progress, RequesterMessage, Status};
+use crate::Home;
+use crate::gate::{OnAsk, Operation, Outcome, Submission};
+
+/// How long a daemon may take over a verdict. Under the 30 s after which some hosts run the call.
+const VERDICT_PATIENCE: Duration = Duration::from_secs(20);
+/// How long a daemon may take over an approver's operation, such as verifying a long log.
+const OPERATION_PATIENCE: Duration = Duration::from_secs(300);
+/// How long a caller keeps trying to get back to a daemon that went away under it.
+const RECONNECT_PATIENCE: Duration = Duration::from_secs(15);
+/// Also gives the newer binary that ended a daemon the time to start its own.
+const RECONNECT_DELAY: Duration = Duration::from_millis(100);
+
+/// A connection on which a message has been sent.
+pub type Replies = BufReader<UnixStream>;
+
+/// Sends `message` and reads the first line of the answer, replacing a daemon that is outdated.
+fn exchange(
+    home: &Home,
+    socket: &Socket,
+    message: &impl Serialize,
+    patience: Duration,
+    connected: impl Fn(&UnixStream) -> io::Result<()>,
+) -> io::Result<(String, Replies)> {
+    let mut may_replace = socket.autostart;
+    loop {
+        let stream = if socket.autostart {
+            connect_or_start(home, &socket.path)?
+        } else {
+            protocol::connect(&socket.path).map_err(|error| {
+                io::Error::new(
+                    ErrorKind::NotConnected,
+                    format!("no daemon at {}: {error}", socket.path.display()),
+                )
+            })?
+        };
+        connected(&stream)?;
+        stream.set_read_timeout(Some(patience))?;
+        stream.set_write_timeout(Some(patience))?;
+        let version = if may_replace {
+            protocol::VERSION
+        } else {
+            protocol::ANY_VERSION
+        };
+        let sent = protocol::write_line(&stream, &format!("{version} "), message);
+        if sent
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::InvalidData)
+        {
+            sent?;
+        }
+        // A daemon that refuses a message stops reading it, and its answer says why.
+        let mut replies = BufReader::new(stream);
+        let line = protocol::read_line(&mut replies, u64::MAX)?;
+        if line != protocol::OUTDATED || !may_replace {
+            return Ok((line, replies));
+        }
+        may_replace = false;
+        Desk::existing(home).stop().map_err(io::Error::other)?;
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Socket {
+    path: PathBuf,
+    autostart: bool,
+}
+
+fn unavailable(error: io::Error) -> Error {
+    Error::Unavailable(match error.kind() {
+        ErrorKind::WouldBlock | ErrorKind::TimedOut => {
+            "the daemon did not answer in time".to_owned()
+        }
+        ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => "the daemon went away".to_owned(),
+        _ => error.to_string(),
+    })
+}
+
+fn reply<T: DeserializeOwned>(exchanged: io::Result<(String, Replies)>) -> Result<(T, Replies)> {
+    let (line, replies) = exchanged.map_err(unavailable)?;
+    Ok((
+        protocol::decode::<Result<T>>(&line).map_err(unavailable)??,
+        replies,
+    ))
+}
+
+/// The side of the daemon that doors talk to.
+#[derive(Clone, Debug)]
+pub struct Requester {
+    home: Home,
+    socket: Socket,
+    origin: Origin,
+}
+
+/// Lets another thread withdraw a call that [`Requester::submit_unless`] holds.
+#[derive(Debug, Default)]
+pub struct Cancellation(Mutex<(bool, Option<UnixStream>)>);
+
+impl Cancellation {
+    /// Withdraws the call. Its outcome is a denial.
+    pub fn cancel(&self) {
+        let (cancelled, stream) = &mut *self.0.lock();
+        *cancelled = true;
+        // An error means that the connection has closed already.
+        let _ = stream.take().map(|stream| stream.shutdown(Shutdown::Both));
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.0.lock().0
+    }
+
+    fn watch(&self, stream: &UnixStream) -> io::Result<()> {
+        match &mut *self.0.lock() {
+            (true, _) => Err(io::Error::other("cancelled")),
+            (false, watched) => stream.try_clone().map(|stream| *watched = Some(stream)),
+        }
+    }
+}
+
+impl Requester {
+    /// The user's daemon, started on demand, or the one that `HOLDPOINT_SOCKET` names.
+    pub fn new(home: &Home) -> Self {
+        let named = std::env::var_os("HOLDPOINT_SOCKET").filter(|path| !path.is_empty());
+        Self {
+            home: home.clone(),
+            origin: Origin {
+                elsewhere: named.is_some(),
+                token: None,
+            },
+            socket: Socket {
+                autostart: named.is_none(),
+                path: named.map_or_else(|| home.requester_socket(), PathBuf::from),
+            },
+        }
+    }
+
+    /// The same, on behalf of the holder of the token with this name.
+    pub fn for_token(mut self, name: String) -> Self {
+        self.origin.token = Some(name);
+        self
+    }
+
+    /// Passes a call through the daemon's gate. `waiting` hears of each request that holds it.
+    ///
+    /// A hold outlasts restarts of the daemon. Any failure is a denial that names its cause.
+    pub fn submit(&self, submission: Submission, waiting: impl FnMut(&Outcome)) -> Outcome {
+        self.submit_unless(submission, None, waiting)
+    }
+
+    /// As [`Requester::submit`], until `cancellation` withdraws the call.
+    pub fn submit_unless(
+        &self,
+        mut submission: Submission,
+        cancellation: Option<&Cancellation>,
+        mut waiting: impl FnMut(&Outcome),
+    ) -> Outcome {
+        submission.ensure_ticket();
+        let (on_ask, started) = (submission.on_ask, Instant::now());
+        let mut message = RequesterMessage::Submit {
+            submission: Box::new(submission),
+            origin: self.origin.clone(),
+        };
+        let mut held_on = None;
+        let mut lost_at = None;
+        loop {
+            let attempt = self.attempt(&message, on_ask, cancellation, |outcome| {
+                lost_at = None;
+                if held_on != outcome.request {
+                    held_on.clone_from(&outcome.request);
+                    waiting(outcome);
+                }
+            });
+            let error = match attempt {
+                _ if cancellation.is_some_and(Cancellation::is_cancelled) => {
+                    return Outcome::failure("its caller withdrew it");
+                }
+                Ok(outcome) => return outcome,
+                Err(error) => error,
+            };
+            let went_away = matches!(
+                error.kind(),
+                ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset
+            );
+            let may_return = matches!(error.kind(), ErrorKind::NotConnected | ErrorKind::Other)
+                && (held_on.is_some() || lost_at.is_some());
+            if !(went_away || may_return)
+                || lost_at.get_or_insert_with(Instant::now).elapsed() > RECONNECT_PATIENCE
+            {
+                return Outcome::failure(unavailable(error));
+            }
+            std::thread::sleep(RECONNECT_DELAY);
+            if let (OnAsk::HoldFor(millis), RequesterMessage::Submit { submission, .. }) =
+                (on_ask, &mut message)
+            {
+                let spent = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
+                submission.on_ask = OnAsk::HoldFor(millis.saturating_sub(spent));
+            }
+        }
+    }
+
+    /// Reports that a call has run. If it had asked, the host's own prompt must have approved it.
+    pub fn confirm(&self, call: Call) -> Result<()> {
+        let message = RequesterMessage::Confirm {
+            call: Box::new(call),
+            origin: self.origin.clone(),
+        };
+        self.send(&message).map(|((), _)| ())
+    }
+
+    /// Fixes the project of `call`'s session from its folder, and returns what the user should know
+    /// about the policy there.
+    pub fn start_session(&self, call: Call) -> Result<Vec<String>> {
+        let message = RequesterMessage::StartSession {
+            call: Box::new(call),
+            origin: self.origin.clone(),
+        };
+        self.send(&message).map(|(notices, _)| notices)
+    }
+
+    /// Tells the daemon that the host has ended a session.
+    pub fn end_session(&self, agent: String, session: String) -> Result<()> {
+        self.send(&RequesterMessage::EndSession {
+            agent,
+            session,
+            origin: self.origin.clone(),
+        })
+        .map(|((), _)| ())
+    }
+
+    /// Opens a gateway's [mirror](super::mirror).
+    pub fn attach(&self) -> Result<Replies> {
+        let ((), replies) = self.send(&RequesterMessage::Attach {
+            origin: self.origin.clone(),
+        })?;
+        replies
+            .get_ref()
+            .set_read_timeout(None)
+            .map_err(unavailable)?;
+        Ok(replies)
+    }
+
+    fn send<T: DeserializeOwned>(&self, message: &RequesterMessage) -> Result<(T, Replies)> {
+        reply(exchange(
+            &self.home,
+            &self.socket,
+            message,
+            VERDICT_PATIENCE,
+            |_| Ok(()),
+        ))
+    }
+
+    fn attempt(
+        &self,
+        message: &RequesterMessage,
+        on_ask: OnAsk,
+        cancellation: Option<&Cancellation>,
+        mut waiting: impl FnMut(&Outcome),
+    ) -> io::Result<Outcome> {
+        let watch =
+            |stream: &UnixStream| cancellation.map_or(Ok(()), |handle| handle.watch(stream));
+        let (mut line, mut replies) =
+            exchange(&self.home, &self.socket, message, VERDICT_PATIENCE, watch)?;
+        loop {
+            let outcome = match protocol::decode::<Result<Progress>>(&line)? {
+                Ok(Progress::Waiting(outcome)) => outcome,
+                Ok(Progress::Done(outcome)) => return Ok(outcome),
+                Err(error) => return Ok(Outcome::failure(error)),
+            };
+            waiting(&outcome);
+            // The daemon ends the hold. This limit is for a daemon that hangs.
+            let timeout =
+                Duration::from_secs(outcome.verdict.map_or(0, |verdict| verdict.timeout.secs));
+            let hold = match on_ask {
+                OnAsk::HoldFor(millis) => timeout.min(Duration::from_millis(millis)),
+                OnAsk::Hold | OnAsk::Join | OnAsk::Return | OnAsk::Defer => timeout,
+            };
+            replies
+                .get_ref()
+                .set_read_timeout(Some(hold.saturating_add(Duration::from_secs(5))))?;
+            line = protocol::read_line(&mut replies, u64::MAX)?;
+        }
+    }
+}
+
+/// The side of the daemon that answers and administers.
+#[derive(Clone, Debug)]
+pub struct Desk {
+    home: Home,
+    socket: Socket,
+}
+
+impl Desk {
+    /// The user's daemon, started on demand unless `HOLDPOINT_SOCKET` names another's.
+    pub fn new(home: &Home) -> Self {
+        let autostart = Requester::new(home).socket.autostart;
+        Self {
+            home: home.clone(),
+            socket: Socket {
+                path: home.approver_socket(),
+                autostart,
+            },
+        }
+    }
+
+    /// The user's daemon, if it is running.
+    pub fn existing(home: &Home) -> Self {
+        Self {
+            home: home.clone(),
+            socket: Socket {
+                path: home.approver_socket(),
+                autostart: false,
+            },
+        }
+    }
+
+    /// Whether a daemon listens.
+    pub fn is_running(&self) -> bool {
+        protocol::connect(&self.socket.path).is_ok()
+    }
+
+    /// Carries out `operation` as the local user on `channel`.
+    pub fn perform<T: DeserializeOwned>(&self, channel: &str, operation: Operation) -> Result<T> {
+        self.call(&ApproverMessage::Perform {
+            operation,
+            approver: Approver::local(channel),
+        })
+    }
+
+    /// How the daemon is doing.
+    pub fn status(&self) -> Result<Status> {
+        self.call(&ApproverMessage::Status)
+    }
+
+    /// The notices from now on. They end when the daemon does.
+    pub fn subscribe(&self) -> Result<impl Iterator<Item = Notice> + Send + use<>> {
+        let ((), mut replies) = self.open(&ApproverMessage::Subscribe)?;
+        replies
+            .get_ref()
+            .set_read_timeout(None)
+            .map_err(unavailable)?;
+        Ok(std::iter::from_fn(move || {
+            let line = protocol::read_line(&mut replies, u64::MAX).ok()?;
+            Some(protocol::decode(&line).unwrap_or(Notice::Missed))
+        }))
+    }
+
+    /// Ends the daemon, and returns once it is gone. Pending requests stay in the store.
+    pub fn stop(&self) -> Result<()> {
+        match self.open(&ApproverMessage::Stop) {
+            Ok(((), mut replies)) => replies
+                .read_to_end(&mut Vec::new())
+                .map(drop)
+                .map_err(unavailable),
+            Err(_) if !self.is_running() => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Sends `message`, and returns its reply.
+    pub fn call<T: DeserializeOwned>(&self, message: &ApproverMessage) -> Result<T> {
+        self.open(message).map(|(reply, _)| reply)
+    }
+
+    /// Sends `message`, and returns its reply with the connection.
+    pub fn open<T: DeserializeOwned>(&self, message: &ApproverMessage) -> Result<(T, Replies)> {
+        reply(exchange(
+            &self.home,
+            &self.socket,
+            message,
+            OPERATION_PATIENCE,
+            |_| Ok(()),
+        ))
+    }
+}

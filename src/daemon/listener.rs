@@ -1,0 +1,131 @@
+//! Accepts connections on a socket, and reads each one's message.
+//!
+//! The thread that accepts a connection also serves it, having first made sure that another is
+//! left accepting. So a verdict costs one wake-up, and a slow client delays nobody.
+
+use std::io::{self, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use holdpoint_approvals::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Daemon;
+use super::client::Replies;
+use super::protocol::{self, MAX_MESSAGE};
+
+/// Idle threads beyond this many end.
+const MAX_IDLE: usize = 3;
+/// With this many busy, further clients queue in the kernel.
+const MAX_THREADS: usize = 512;
+/// How long a client may stall while sending its message or taking a reply.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Serves one message on its connection.
+pub(super) type Handler<M> = fn(&Daemon, M, Replies) -> io::Result<()>;
+
+struct Pool<M> {
+    listener: UnixListener,
+    daemon: Daemon,
+    handler: Handler<M>,
+    idle: AtomicUsize,
+    threads: AtomicUsize,
+}
+
+/// Binds `path` in place of a dead daemon's socket. The caller holds the daemon's lock.
+pub(super) fn bind(path: &Path) -> io::Result<UnixListener> {
+    if path.symlink_metadata().is_ok() {
+        std::fs::remove_file(path)?;
+    }
+    let listener = protocol::by_short_path(path, |path| UnixListener::bind(path))?;
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o600))?;
+    Ok(listener)
+}
+
+pub(super) fn start<M: DeserializeOwned + 'static>(
+    listener: UnixListener,
+    daemon: Daemon,
+    handler: Handler<M>,
+) -> io::Result<()> {
+    let (idle, threads) = Default::default();
+    Arc::new(Pool {
+        listener,
+        daemon,
+        handler,
+        idle,
+        threads,
+    })
+    .add_thread()
+}
+
+/// Sends the one reply, or the first.
+pub(super) fn answer<T: Serialize>(stream: &UnixStream, reply: &Result<T>) -> io::Result<()> {
+    protocol::write_line(stream, "", reply)
+}
+
+impl<M: DeserializeOwned + 'static> Pool<M> {
+    fn add_thread(self: &Arc<Self>) -> io::Result<()> {
+        let pool = Arc::clone(self);
+        std::thread::Builder::new()
+            .name("socket".to_owned())
+            .spawn(move || pool.work())
+            .map(drop)
+    }
+
+    fn work(self: Arc<Self>) {
+        self.threads.fetch_add(1, SeqCst);
+        while self
+            .idle
+            .fetch_update(SeqCst, SeqCst, |idle| (idle < MAX_IDLE).then_some(idle + 1))
+            .is_ok()
+        {
+            let accepted = self.listener.accept();
+            let was_last = self.idle.fetch_sub(1, SeqCst) == 1;
+            let Ok((stream, _)) = accepted else {
+                // Out of file descriptors, most likely. Some will come free.
+                std::thread::sleep(Duration::from_millis(50));
+                continue;
+            };
+            if was_last
+                && self.threads.load(SeqCst) < MAX_THREADS
+                && let Err(error) = self.add_thread()
+            {
+                tracing::warn!("no thread for the next client: {error}");
+            }
+            // The client takes a closed connection as a denial, and the panic is in the log.
+            let served =
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.serve(stream)));
+            if let Ok(Err(error)) = served {
+                tracing::debug!("a client went away: {error}");
+            }
+        }
+        self.threads.fetch_sub(1, SeqCst);
+    }
+
+    fn serve(&self, stream: UnixStream) -> io::Result<()> {
+        stream.set_read_timeout(Some(CLIENT_PATIENCE))?;
+        stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
+        let mut connection = BufReader::new(stream);
+        let message = protocol::read_line(&mut connection, MAX_MESSAGE).and_then(|line| {
+            let (version, json) = line.split_once(' ').unwrap_or_default();
+            // A daemon that was started by hand is its starter's to replace.
+            let is_outdated = self.daemon.options.detached && protocol::is_newer(version);
+            (!is_outdated).then(|| protocol::decode(json)).transpose()
+        });
+        match message {
+            Ok(Some(message)) => (self.handler)(&self.daemon, message, connection),
+            Ok(None) => connection
+                .get_mut()
+                .write_all(protocol::OUTDATED.as_bytes()),
+            Err(error) => answer::<()>(
+                connection.get_ref(),
+                &Err(Error::Invalid(error.to_string())),
+            ),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! What is said on the daemon's sockets.
+//!
+//! A client sends one line: its version, a space, and a JSON message. The daemon answers in JSON
+//! lines. The version comes first so that any daemon can tell that a newer binary has arrived.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use holdpoint_approvals::{Approver, Token};
+use holdpoint_policy::Call;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::gate::{Operation, Outcome, Submission};
+
+/// This binary's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Stands for the version of a client that can't start a daemon, and so must not end one.
+pub const ANY_VERSION: &str = "-";
+/// The whole answer of a daemon that a client should replace.
+pub const OUTDATED: &str = "outdated\n";
+/// Bytes in one message to the daemon, and so in one call.
+pub const MAX_MESSAGE: u64 = 32 << 20;
+
+/// What a requester may say. Nothing here can approve a call or loosen a policy.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RequesterMessage {
+    /// Answered by [`Progress`] lines. Closing the connection withdraws a held call.
+    Submit {
+        submission: Box<Submission>,
+        origin: Origin,
+    },
+    /// This call has run. Answered by a `Result`.
+    Confirm { call: Box<Call>, origin: Origin },
+    /// The host has started this call's session. Answered by a `Result` of notices for the user.
+    StartSession { call: Box<Call>, origin: Origin },
+    /// The host has ended a session. Answered by a `Result`.
+    EndSession {
+        agent: String,
+        session: String,
+        origin: Origin,
+    },
+    /// Turns the connection into a gateway's [mirror](super::mirror).
+    Attach { origin: Origin },
+}
+
+/// What a requester says about itself. None of it raises its level.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// It was pointed at this socket, so it may see another disk than the daemon does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub elsewhere: bool,
+    /// The name of the token that a gateway has checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+/// How a submitted call is getting on.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    /// It is held on this request.
+    Waiting(Outcome),
+    /// This is the last word.
+    Done(Outcome),
+}
+
+/// What an approver may say. Each is answered by a `Result`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApproverMessage {
+    /// The operation's own reply.
+    Perform {
+        operation: Operation,
+        approver: Approver,
+    },
+    /// [`Status`].
+    Status,
+    /// `()`, and then a `Notice` on each line.
+    Subscribe,
+    /// `Vec<Token>`.
+    Tokens,
+    /// The new token's secret.
+    CreateToken(Token),
+    /// `()`.
+    RevokeToken { name: String },
+    /// `Option<Token>`.
+    Authenticate { secret: String },
+    /// `()`. The connection closes when the daemon has ended.
+    Stop,
+}
+
+/// How the daemon is doing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub version: String,
+    pub pid: u32,
+    pub state_folder: PathBuf,
+    /// The cause, if the policy doesn't load.
+    pub policy_error: Option<String>,
+    pub paused: bool,
+    pub pending: usize,
+    /// The channels and servers, by name.
+    pub services: BTreeMap<String, Health>,
+}
+
+/// How one channel or server is doing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Health {
+    pub live: bool,
+    /// Where it can be reached or, if it isn't live, why not and what would fix that.
+    pub detail: String,
+}
+
+/// Whether the version `theirs` is later than this binary's.
+pub fn is_newer(theirs: &str) -> bool {
+    let numbers = |version: &str| -> Option<Vec<u64>> {
+        version
+            .split(['-', '+'])
+            .next()?
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect()
+    };
+    theirs != VERSION && numbers(theirs) > numbers(VERSION)
+}
+
+/// Writes `prefix` and `message` as one line, in one piece.
+pub fn write_line(
+    mut stream: impl Write,
+    prefix: &str,
+    message: &impl Serialize,
+) -> io::Result<()> {
+    let mut line = Vec::with_capacity(1024);
+    line.extend_from_slice(prefix.as_bytes());
+    serde_json::to_writer(&mut line, message)?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+/// Reads one whole line of at most `limit` bytes.
+pub fn read_line(reader: &mut impl BufRead, limit: u64) -> io::Result<String> {
+    let mut line = String::new();
+    match reader.take(limit).read_line(&mut line)? {
+        _ if line.ends_with('\n') => Ok(line),
+        read if read as u64 == limit => Err(too_large()),
+        _ => Err(io::Error::new(
+            io::ErrorKind::UnexpectedEof,
+            "the connection closed",
+        )),
+    }
+}
+
+/// The refusal of a message past [`MAX_MESSAGE`].
+pub fn too_large() -> io::Error {
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        format!("the call is over the limit of {} MB", MAX_MESSAGE >> 20),
+    )
+}
+
+/// Decodes a line's JSON.
+pub fn decode<T: DeserializeOwned>(json: &str) -> io::Result<T> {
+    serde_json::from_str(json).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+}
+
+/// Connects to the socket at `path`, however long that is.
+pub fn connect(path: &Path) -> io::Result<UnixStream> {
+    by_short_path(path, |path| UnixStream::connect(path))
+}
+
+/// A socket's address holds about 100 bytes. A longer path is reached through its open folder.
+pub(super) fn by_short_path<T>(
+    path: &Path,
+    open: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
+    use std::os::fd::AsRawFd;
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if cfg!(target_os = "linux") && path.as_os_str().len() > 100 => {
+            let folder = std::fs::File::open(folder)?;
+            open(&Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+        }
+        _ => open(path),
+    }
+}

@@ -1,0 +1,152 @@
+//! The daemon's side of the requester socket.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use holdpoint_approvals::{Approver, Asker, Error, Level, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use super::client::Replies;
+use super::listener::answer;
+use super::protocol::{self, Progress, RequesterMessage};
+use super::{Daemon, mirror};
+use crate::gate::{Caller, Gate, OnAsk, Outcome, State, Submission};
+
+pub(super) fn handle(
+    daemon: &Daemon,
+    message: RequesterMessage,
+    connection: Replies,
+) -> io::Result<()> {
+    let stream = connection.get_ref();
+    let gate = &daemon.gate;
+    let caller = match identify(daemon, stream, &message) {
+        Ok(caller) => caller,
+        Err(error) => return answer::<()>(stream, &Err(error)),
+    };
+    match message {
+        RequesterMessage::Submit { submission, .. } => {
+            let outcome = gate.check(&submission, &caller);
+            let holds = outcome.request.is_some() && submission.on_ask != OnAsk::Return;
+            if outcome.state != State::Pending || !holds {
+                return answer(stream, &Ok(Progress::Done(outcome)));
+            }
+            // A task is far smaller than a thread, and thousands of calls may be waiting.
+            daemon.runtime.spawn(hold(
+                gate.clone(),
+                connection.into_inner(),
+                *submission,
+                caller,
+                outcome,
+            ));
+            Ok(())
+        }
+        RequesterMessage::Confirm { call, .. } => answer(stream, &gate.confirm(*call, &caller)),
+        RequesterMessage::StartSession { call, .. } => {
+            answer(stream, &gate.start_session(*call, &caller))
+        }
+        RequesterMessage::EndSession { agent, session, .. } => {
+            let id = caller.asker.session_id(&agent, &session);
+            let ended = match gate.broker().end_session(&id, &Approver::automatic("host")) {
+                Ok(_) | Err(Error::NotFound(_)) => Ok(()),
+                Err(error) => Err(error),
+            };
+            answer(stream, &ended)
+        }
+        RequesterMessage::Attach { .. } => {
+            answer(stream, &Ok(()))?;
+            mirror::serve(daemon, caller, connection)
+        }
+    }
+}
+
+/// Establishes, from the kernel's word, whether a client is confined and which disk it sees.
+fn identify(daemon: &Daemon, stream: &UnixStream, message: &RequesterMessage) -> Result<Caller> {
+    let (origin, names_policy) = match message {
+        RequesterMessage::Submit { submission, origin } => {
+            (origin, submission.policy_file.is_some())
+        }
+        RequesterMessage::Confirm { origin, .. }
+        | RequesterMessage::StartSession { origin, .. }
+        | RequesterMessage::EndSession { origin, .. }
+        | RequesterMessage::Attach { origin } => (origin, false),
+    };
+    let confined = crate::confine::holds(daemon.home(), stream)
+        .map_err(|error| Error::Forbidden(format!("the caller can't be identified: {error}")))?;
+    let level = if confined {
+        Level::Confined
+    } else {
+        Level::Guarded
+    };
+    let mut caller = Caller {
+        asker: Asker {
+            token: origin.token.clone(),
+            owner: None,
+            level,
+        },
+        ..Caller::default()
+    };
+    if origin.elsewhere || confined || (names_policy && cfg!(target_os = "linux")) {
+        caller.disk_root = disk_of(stream);
+    }
+    // The daemon must not read a file for a caller on another disk, and quote it in an error.
+    if names_policy && caller.disk_root != Caller::default().disk_root {
+        return Err(Error::Forbidden(
+            "--policy can't be used from a sandbox or container".to_owned(),
+        ));
+    }
+    Ok(caller)
+}
+
+/// Where the peer's disk shows: at `/` if it shares our mounts, else through its `/proc` entry.
+#[cfg(target_os = "linux")]
+fn disk_of(peer: &UnixStream) -> Option<PathBuf> {
+    let pid = rustix::net::sockopt::socket_peercred(peer)
+        .ok()?
+        .pid
+        .as_raw_nonzero();
+    let mounts = std::fs::read_link(format!("/proc/{pid}/ns/mnt")).ok()?;
+    if mounts == std::fs::read_link("/proc/self/ns/mnt").ok()? {
+        return Some("/".into());
+    }
+    Some(PathBuf::from(format!("/proc/{pid}/root"))).filter(|root| root.is_dir())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn disk_of(_peer: &UnixStream) -> Option<PathBuf> {
+    None
+}
+
+async fn hold(
+    gate: Gate,
+    stream: UnixStream,
+    submission: Submission,
+    caller: Caller,
+    first: Outcome,
+) -> io::Result<()> {
+    stream.set_nonblocking(true)?;
+    let (mut reader, mut writer) = tokio::net::UnixStream::from_std(stream)?.into_split();
+    let (progress, mut updates) = tokio::sync::mpsc::unbounded_channel();
+    let holding = async move {
+        // Sending fails only once `reporting` has ended, and then this is dropped too.
+        let waiting = |outcome: &Outcome| drop(progress.send(Progress::Waiting(outcome.clone())));
+        let outcome = gate.hold(submission, caller, first, waiting).await;
+        drop(progress.send(Progress::Done(outcome)));
+        Ok(())
+    };
+    let reporting = async {
+        while let Some(update) = updates.recv().await {
+            let mut line = Vec::new();
+            protocol::write_line(&mut line, "", &Result::<_>::Ok(update))?;
+            writer.write_all(&line).await?;
+        }
+        io::Result::Ok(())
+    };
+    tokio::select! {
+        // The hold is polled first so that it has a stake in the request, which dropping withdraws.
+        biased;
+        done = async { tokio::try_join!(holding, reporting) } => done.map(drop),
+        // The client says no more, so this is it hanging up.
+        _ = reader.read_u8() => Ok(()),
+    }
+}

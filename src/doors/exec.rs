@@ -1,0 +1,117 @@
+//! `holdpoint exec`: gates any command, then becomes it.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::Context;
+use holdpoint_policy::{Call, Intent};
+
+use crate::Home;
+use crate::daemon::client::Requester;
+use crate::gate::{OnAsk, Outcome, State, Submission};
+use crate::present::{duration, visible};
+
+/// The command, and who runs it.
+#[derive(Debug, clap::Args)]
+pub struct Exec {
+    /// The agent's name in requests and the log; a profile of that name applies
+    #[arg(long, env = "HOLDPOINT_AGENT", default_value = "exec")]
+    agent: String,
+    /// The session that "approve --session" lasts for [default: this terminal's]
+    #[arg(long, env = "HOLDPOINT_SESSION")]
+    session: Option<String>,
+    /// If it needs approval, print the id and exit with 3; run it again once it is approved
+    #[arg(long)]
+    no_wait: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+impl Exec {
+    /// Returns only if the command doesn't run.
+    pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
+        let (program, arguments) = self.command.split_first().context("no command")?;
+        let call = Call {
+            agent: self.agent,
+            session: self.session.unwrap_or_else(terminal_session),
+            tool: "exec".to_owned(),
+            cwd: std::env::current_dir().context("no working folder")?,
+            temp: std::env::var_os("TMPDIR").map(Into::into),
+            intents: vec![Intent::shell(shlex::try_join(
+                self.command.iter().map(String::as_str),
+            )?)],
+            ..Call::default()
+        };
+        let on_ask = if self.no_wait {
+            OnAsk::Return
+        } else {
+            OnAsk::Hold
+        };
+        let outcome = Requester::new(home).submit(Submission::new(call, on_ask), explain_wait);
+        for notice in &outcome.notices {
+            eprintln!("holdpoint: {}", visible(notice));
+        }
+        if !outcome.is_allowed() {
+            eprintln!("holdpoint: {}", visible(&outcome.message));
+            return Ok(ExitCode::from(if outcome.state == State::Pending {
+                3
+            } else {
+                4
+            }));
+        }
+        let error = Command::new(program).args(arguments).exec();
+        Ok(failed_to_start(program, &error))
+    }
+}
+
+/// Says why `program` did not start, and returns the status that a shell would.
+pub fn failed_to_start(program: &str, error: &std::io::Error) -> ExitCode {
+    eprintln!("holdpoint: {}: {error}", visible(program));
+    ExitCode::from(if error.kind() == std::io::ErrorKind::NotFound {
+        127
+    } else {
+        126
+    })
+}
+
+fn explain_wait(outcome: &Outcome) {
+    let (Some(id), Some(verdict)) = (&outcome.request, &outcome.verdict) else {
+        return;
+    };
+    let timeout = i64::try_from(verdict.timeout.secs)
+        .unwrap_or(i64::MAX)
+        .saturating_mul(1000);
+    let program = name_to_type();
+    eprintln!(
+        "holdpoint: request {id} is waiting for approval, for up to {}.\n  {}\n\
+         Answer from another terminal:\n  {program} approve {id}\n  {program} deny {id}",
+        duration(timeout),
+        visible(&verdict.explanation()),
+    );
+}
+
+/// `holdpoint` once it is installed, and until then its path.
+fn name_to_type() -> String {
+    let path = std::env::current_exe()
+        .ok()
+        .filter(|_| which::which("holdpoint").is_err());
+    let quoted = path.and_then(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()));
+    quoted.unwrap_or_else(|| "holdpoint".to_owned())
+}
+
+/// The terminal's session, with its leader's start time, since process ids are used again.
+fn terminal_session() -> String {
+    #[expect(
+        unsafe_code,
+        reason = "rustix can't express a leader outside our namespace, whose id is 0"
+    )]
+    // SAFETY: `getsid` touches no memory.
+    let leader = unsafe { libc::getsid(0) };
+    let status = std::fs::read_to_string(format!("/proc/{leader}/stat")).unwrap_or_default();
+    let started = status
+        .rsplit(')')
+        .next()
+        .and_then(|fields| fields.split_whitespace().nth(19));
+    format!("terminal-{leader}-{}", started.unwrap_or("0"))
+}

@@ -1,0 +1,5 @@
+//! Doors turn their protocol into a call, and its outcome back. They hold no policy.
+
+pub mod exec;
+pub mod hook;
+pub mod mcp;

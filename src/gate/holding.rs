@@ -1,0 +1,156 @@
+//! Holds a call until its request is settled. Nothing polls: the broker wakes the holder.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use holdpoint_approvals::{Error, Result, Status, Watch};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Caller, Gate, OnAsk, Outcome, State, Submission};
+
+/// How long a hold outlasts a store that is down, as when PostgreSQL restarts.
+const STORE_PATIENCE: Duration = Duration::from_secs(60);
+const STORE_RETRY_DELAY: Duration = Duration::from_millis(200);
+
+/// A caller's stake in a request. If the last caller goes away, so does the request.
+struct Stake {
+    gate: Gate,
+    id: String,
+    watch: Watch,
+}
+
+impl Drop for Stake {
+    fn drop(&mut self) {
+        if self.watch.leave()
+            && !self.gate.0.closing.load(Ordering::SeqCst)
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let (gate, id) = (self.gate.clone(), std::mem::take(&mut self.id));
+            runtime.spawn_blocking(move || {
+                if let Err(error) = gate.broker().cancel(&id) {
+                    tracing::warn!(
+                        "request {id} has lost its caller, and can't be cancelled: {error}"
+                    );
+                }
+            });
+        }
+    }
+}
+
+impl Gate {
+    /// Passes a call from this machine through the gate, and waits for a human if it asks.
+    ///
+    /// Dropping the future withdraws the call's request. Any failure is a denial.
+    pub async fn submit(&self, submission: impl Into<Submission>) -> Outcome {
+        self.submit_as(submission.into(), Caller::default())
+            .await
+            .unwrap_or_else(Outcome::failure)
+    }
+
+    /// As [`Gate::submit`], for a door that knows more of the caller and reports failures itself.
+    pub async fn submit_as(&self, mut submission: Submission, caller: Caller) -> Result<Outcome> {
+        submission.ensure_ticket();
+        let (first, submission, caller) = self
+            .blocking(move |gate| Ok((gate.try_check(&submission, &caller)?, submission, caller)))
+            .await?;
+        Ok(self.hold(submission, caller, first, |_| {}).await)
+    }
+
+    /// Goes on from the `outcome` of [`Gate::check`], waiting as long as the submission says.
+    /// Calls `waiting` with each request that it waits on.
+    pub async fn hold(
+        &self,
+        mut submission: Submission,
+        caller: Caller,
+        mut outcome: Outcome,
+        mut waiting: impl FnMut(&Outcome),
+    ) -> Outcome {
+        let mut patience = match submission.on_ask {
+            OnAsk::Hold | OnAsk::Join => Duration::MAX,
+            OnAsk::HoldFor(millis) => Duration::from_millis(millis),
+            OnAsk::Return | OnAsk::Defer => return outcome,
+        };
+        submission.ensure_ticket();
+        // Should the call have to ask again, its first request has taken the id.
+        submission.id = None;
+        let attempt = Arc::new((submission, caller));
+        while let (State::Pending, Some(id)) = (outcome.state, &outcome.request) {
+            let mut stake = Stake {
+                gate: self.clone(),
+                id: id.clone(),
+                watch: self.broker().watch(id),
+            };
+            waiting(&outcome);
+            let started = Instant::now();
+            let next = self.settle(&mut stake, &attempt, patience).await;
+            // Past its deadline the caller is told to retry, so the request stays.
+            stake.watch.leave();
+            patience = patience.saturating_sub(started.elapsed());
+            match next {
+                Ok(Some(next)) => outcome = next,
+                Ok(None) => break,
+                Err(error) => return Outcome::failure(error),
+            }
+        }
+        outcome
+    }
+
+    /// The call's next outcome, or `None` if its request is still pending after `patience`.
+    async fn settle(
+        &self,
+        stake: &mut Stake,
+        attempt: &Arc<(Submission, Caller)>,
+        patience: Duration,
+    ) -> Result<Option<Outcome>> {
+        let started = Instant::now();
+        let mut failing_since = None;
+        loop {
+            let (id, attempt) = (stake.id.clone(), Arc::clone(attempt));
+            let looked = self
+                .blocking(move |gate| gate.look_again(&id, &attempt.0, &attempt.1))
+                .await;
+            let left = patience.saturating_sub(started.elapsed());
+            match looked {
+                Ok(None) if timeout(left, stake.watch.changed()).await.is_ok() => {
+                    failing_since = None
+                }
+                Err(Error::Unavailable(_))
+                    if !left.is_zero()
+                        && failing_since.get_or_insert_with(Instant::now).elapsed()
+                            < STORE_PATIENCE =>
+                {
+                    sleep(STORE_RETRY_DELAY).await;
+                }
+                settled => return settled,
+            }
+        }
+    }
+
+    fn look_again(
+        &self,
+        id: &str,
+        submission: &Submission,
+        caller: &Caller,
+    ) -> Result<Option<Outcome>> {
+        let request = self.broker().request(id)?;
+        match request.status {
+            Status::Pending => Ok(None),
+            // The call is judged anew, so that a deny or a change made since the approval counts.
+            Status::Approved | Status::Used => {
+                let outcome = self.try_check(submission, caller)?;
+                if outcome.request.as_deref() != Some(id) {
+                    self.broker().cancel(id)?;
+                }
+                Ok(Some(outcome))
+            }
+            Status::Denied | Status::Unanswered | Status::Cancelled | Status::Lapsed => {
+                // The caller has its answer, so its next try should ask afresh.
+                if let Err(error) = self.broker().cancel(id) {
+                    tracing::warn!("request {id} can't be closed: {error}");
+                }
+                Ok(Some(Outcome::of_request(request)))
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What a host reports besides its calls.
+
+use holdpoint_approvals::{Approver, Result, Status};
+use holdpoint_policy::{Call, Effect};
+
+use super::digest::fingerprint_start;
+use super::{Caller, Gate};
+
+impl Gate {
+    /// Fixes the project of `call`'s session, and returns what the user should know about its policy.
+    pub(crate) fn start_session(&self, call: Call, caller: &Caller) -> Result<Vec<String>> {
+        let judged = self.judge(&call.into(), caller)?;
+        let broken = judged
+            .policy
+            .load_error()
+            .map(|error| format!("Every call is denied: {error}"));
+        Ok(broken.into_iter().chain(judged.verdict.notices).collect())
+    }
+
+    /// Notes that `call` has run. If it had asked and we didn't release it, the host's prompt did.
+    pub(crate) fn confirm(&self, call: Call, caller: &Caller) -> Result<()> {
+        let session_id = caller.asker.session_id(&call.agent, &call.session);
+        let latest = self
+            .broker()
+            .latest_request(&session_id, &fingerprint_start(&call, caller)?)?;
+        let Some(request) = latest.filter(|request| request.status != Status::Used) else {
+            return Ok(());
+        };
+        let prompt = Approver::local(&format!("{} prompt", call.agent));
+        let judged = self.judge(&call.into(), caller)?;
+        if let Some(source) = &judged.verdict.taints {
+            self.broker().taint(&judged.standing.session, source)?;
+        }
+        // A request that is over belongs to an earlier try, if the call is allowed by now.
+        let is_open = matches!(request.status, Status::Pending | Status::Approved);
+        if is_open || judged.verdict.effect != Effect::Allow {
+            self.broker().record_as_run(&request.id, prompt)?;
+        }
+        Ok(())
+    }
+}

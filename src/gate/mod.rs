@@ -1,0 +1,136 @@
+//! The gate: joins the policy's verdict with session state, approvals and the audit log.
+
+mod answering;
+mod checking;
+mod digest;
+mod holding;
+mod hooks;
+#[cfg(feature = "cli")]
+mod host_events;
+mod operation;
+mod outcome;
+mod submission;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use holdpoint_approvals::store::Sqlite;
+use holdpoint_approvals::{Broker, Error, Limits, Result};
+use holdpoint_policy::Policy;
+use parking_lot::{Mutex, RwLock};
+
+pub use answering::Inbox;
+pub use hooks::{Hook, HookResult};
+pub use operation::{Grants, Operation};
+pub use outcome::{Outcome, State};
+pub use submission::{Caller, OnAsk, Submission};
+#[cfg(feature = "cli")]
+pub use {checking::judge, digest::call_digest};
+
+use crate::policies::Policies;
+
+/// Policy files, named by callers, that are kept loaded.
+const MAX_NAMED_POLICIES: usize = 32;
+
+/// Judges calls, holds those that ask, and logs all of them. Clones share one gate.
+///
+/// The `async` methods need a Tokio runtime with its timer. The others may block on the disk.
+#[derive(Clone)]
+pub struct Gate(Arc<Inner>);
+
+struct Inner {
+    policies: Arc<Policies>,
+    named_policies: Mutex<HashMap<PathBuf, Arc<Policies>>>,
+    broker: Broker,
+    hooks: RwLock<Vec<Box<dyn Hook>>>,
+    /// Why nobody can be asked at present.
+    asks_refused: Mutex<Option<String>>,
+    closing: AtomicBool,
+}
+
+impl Gate {
+    /// A gate with just these policies and this broker.
+    pub fn new(policies: Policies, broker: Broker) -> Self {
+        let gate = Self(Arc::new(Inner {
+            policies: Arc::new(policies),
+            named_policies: Mutex::default(),
+            broker,
+            hooks: RwLock::default(),
+            asks_refused: Mutex::default(),
+            closing: AtomicBool::default(),
+        }));
+        gate.follow_settings(&gate.policy());
+        gate
+    }
+
+    /// A gate that keeps its approvals and its log in the SQLite file `store`.
+    pub fn open(policies: Policies, store: impl Into<PathBuf>) -> Result<Self> {
+        Ok(Self::new(policies, Broker::open(Sqlite::at(store)?)?))
+    }
+
+    /// Its requests, grants, sessions and log. Answer through [`Gate::decide`], which also releases
+    /// the requests that a new grant covers.
+    pub fn broker(&self) -> &Broker {
+        &self.0.broker
+    }
+
+    /// Where its policies come from.
+    pub fn policies(&self) -> &Policies {
+        &self.0.policies
+    }
+
+    /// The policy outside any project, which carries the settings.
+    pub fn policy(&self) -> Arc<Policy> {
+        self.0.policies.load(None)
+    }
+
+    /// Denies every call that would ask, giving `cause`, until it is set to `None`.
+    pub fn refuse_asks(&self, cause: Option<String>) {
+        *self.0.asks_refused.lock() = cause;
+    }
+
+    /// From now on a dropped hold keeps its request: the process is ending, not the caller.
+    pub fn prepare_to_close(&self) {
+        self.0.closing.store(true, Ordering::SeqCst);
+    }
+
+    /// Runs `work` on a thread that may block. A panic in it is an error.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let gate = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&gate)).await;
+        done.map_err(|failure| Error::Unavailable(format!("holdpoint failed: {failure}")))?
+    }
+
+    fn policies_for(&self, file: Option<&Path>) -> Arc<Policies> {
+        let Some(file) = file else {
+            return Arc::clone(&self.0.policies);
+        };
+        let mut named = self.0.named_policies.lock();
+        if named.len() >= MAX_NAMED_POLICIES && !named.contains_key(file) {
+            named.clear();
+        }
+        let load = || {
+            Arc::new(Policies::with_file(
+                self.0.policies.home().clone(),
+                file.to_owned(),
+            ))
+        };
+        Arc::clone(named.entry(file.to_owned()).or_insert_with(load))
+    }
+
+    /// A broken file's settings are unknown, and the defaults could drop log entries meant to stay.
+    fn follow_settings(&self, policy: &Policy) {
+        if policy.load_error().is_none() {
+            let settings = policy.settings();
+            self.0.broker.set_limits(Limits {
+                approval: settings.approval.clone(),
+                log: Some(settings.log),
+            });
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What the gate tells a caller, in words that an agent can act on.
+
+use std::fmt::Display;
+
+use holdpoint_approvals::{Request, Status};
+use holdpoint_policy::{Effect, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What became of a call.
+#[must_use]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Outcome {
+    /// Whether it may run.
+    pub state: State,
+    /// Why not, and what to do, for the agent. Empty for an allowed call.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The id of its request, if it asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// The evidence, when the policy denied or is asking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Box<Verdict>>,
+    /// What the user should know about the policy files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
+}
+
+/// Whether a call may run. Only [`State::Allowed`] means yes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// It may run, now and once.
+    Allowed,
+    /// It needs an approval that has not been given yet.
+    Pending,
+    /// A rule, a human or a failure refused it.
+    Denied,
+    /// Nobody answered in time.
+    Unanswered,
+}
+
+impl Outcome {
+    /// Whether the call may run.
+    pub fn is_allowed(&self) -> bool {
+        self.state == State::Allowed
+    }
+
+    /// A denial because the call could not be judged.
+    pub fn failure(cause: impl Display) -> Self {
+        Self::new(
+            State::Denied,
+            format!("Denied, because holdpoint could not judge the call: {cause}"),
+        )
+    }
+
+    /// The outcome of `verdict` before any request is filed.
+    pub fn of_verdict(verdict: Verdict) -> Self {
+        let (state, opening) = match verdict.effect {
+            Effect::Allow => {
+                return Self {
+                    notices: verdict.notices,
+                    ..Self::new(State::Allowed, String::new())
+                };
+            }
+            Effect::Ask => (State::Pending, "Approval required."),
+            Effect::Deny => (State::Denied, "Denied by holdpoint."),
+        };
+        let message = format!("{opening} {}", verdict.explanation());
+        Self {
+            notices: verdict.notices.clone(),
+            verdict: Some(Box::new(verdict)),
+            ..Self::new(state, message)
+        }
+    }
+
+    /// The outcome for the caller to whom the broker has just handed `request`.
+    pub fn of_request(request: Request) -> Self {
+        let id = &request.id;
+        let verdict = &request.question.verdict;
+        let (state, message) = match request.status {
+            Status::Used => (State::Allowed, String::new()),
+            Status::Pending | Status::Approved => (
+                State::Pending,
+                format!(
+                    "Approval required, id {id}. {} Ask the user to run `holdpoint approve {id}`, \
+                     then repeat the call unchanged.",
+                    verdict.explanation()
+                ),
+            ),
+            Status::Denied => {
+                let outcome = request.outcome_in_words();
+                let message = request
+                    .denial_message()
+                    .unwrap_or("Do not try it another way.");
+                (
+                    State::Denied,
+                    format!("Request {id} was {outcome}. {message}"),
+                )
+            }
+            Status::Unanswered => (
+                State::Unanswered,
+                format!(
+                    "Request {id} went unanswered for {} s, so the call did not run. \
+                     Go on with other work, or try again later.",
+                    verdict.timeout.secs
+                ),
+            ),
+            Status::Lapsed => (
+                State::Denied,
+                format!("The approval of request {id} lapsed before it was used."),
+            ),
+            Status::Cancelled => (
+                State::Denied,
+                format!("Request {id} was withdrawn before anyone answered."),
+            ),
+        };
+        Self {
+            request: Some(request.id),
+            notices: request.question.verdict.notices.clone(),
+            verdict: (state == State::Pending).then(|| Box::new(request.question.verdict)),
+            ..Self::new(state, message)
+        }
+    }
+
+    fn new(state: State, message: String) -> Self {
+        Self {
+            state,
+            message,
+            request: None,
+            verdict: None,
+            notices: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A call as it is handed to the gate.
+
+use std::path::PathBuf;
+
+use holdpoint_approvals::Asker;
+use holdpoint_policy::{Call, Restriction};
+use serde::{Deserialize, Serialize};
+
+/// A call, and how its caller wants it handled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    /// The call.
+    pub call: Call,
+    /// What to do if it asks.
+    pub on_ask: OnAsk,
+    /// The id for its request, should one be filed: 8 to 128 letters, digits, `_` and `-`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Names this one attempt, so that an approval whose reply was lost can be fetched again.
+    /// A door makes a new one for every attempt, and never takes it from the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
+    /// Extra rules, which only tighten.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restrictions: Vec<Restriction>,
+    /// An absolute path of a file to judge by, in place of the user's and the project's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy_file: Option<PathBuf>,
+    /// What an approver should know first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+impl Submission {
+    /// `call`, with nothing else to say about it.
+    pub fn new(call: Call, on_ask: OnAsk) -> Self {
+        Self {
+            call,
+            on_ask,
+            ..Self::default()
+        }
+    }
+
+    /// Gives it a ticket, unless it has one.
+    pub(crate) fn ensure_ticket(&mut self) {
+        use std::hash::{BuildHasher, RandomState};
+        // The standard library seeds these from the system, and never hands out the same keys twice.
+        let random = || RandomState::new().hash_one(());
+        self.ticket
+            .get_or_insert_with(|| format!("{:016x}{:016x}", random(), random()));
+    }
+}
+
+impl From<Call> for Submission {
+    fn from(call: Call) -> Self {
+        Self::new(call, OnAsk::Hold)
+    }
+}
+
+/// What to do with a call that asks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnAsk {
+    /// Wait until its request is answered or times out.
+    #[default]
+    Hold,
+    /// As `Hold`, but only on a request that the call already has. Without one, nothing is filed
+    /// or logged, and the outcome names no request.
+    Join,
+    /// Wait at most this many milliseconds, then do as `Return`.
+    HoldFor(u64),
+    /// Come back at once with its request's id. A retry of the call collects the answer.
+    Return,
+    /// File no request, since a later door will ask about the same call.
+    Defer,
+}
+
+/// What a door has established about whoever submits a call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Caller {
+    /// Its token, owner and level.
+    pub asker: Asker,
+    /// The folder beneath which its disk shows, or `None` if that can't be seen from here.
+    pub disk_root: Option<PathBuf>,
+}
+
+impl Default for Caller {
+    /// A caller on this machine.
+    fn default() -> Self {
+        Self {
+            asker: Asker::default(),
+            disk_root: Some("/".into()),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The short forms in which every channel names askers, places, times, grants and log entries.
+
+use std::path::Path;
+
+use holdpoint_approvals::audit::Entry;
+use holdpoint_approvals::{Grant, Millis, Question, now};
+use holdpoint_policy::{Effect, Pattern, Scope};
+
+use super::{duration, visible};
+use crate::Home;
+
+/// Who asks, safe to display: `claude › explore for ada`.
+pub fn describe_asker(question: &Question) -> String {
+    let subagent = question
+        .call
+        .subagent
+        .as_ref()
+        .map(|name| format!(" › {name}"));
+    let owner = question
+        .asker
+        .owner
+        .as_ref()
+        .map(|name| format!(" for {name}"));
+    let who = [Some(question.call.agent.clone()), subagent, owner];
+    visible(&who.into_iter().flatten().collect::<String>()).into_owned()
+}
+
+/// A grant's pattern, safe to display: `tool github/create_issue repo=acme/site`.
+pub fn describe_pattern(pattern: &Pattern) -> String {
+    let args: String = pattern
+        .args
+        .iter()
+        .map(|(name, value)| format!(" {name}={value}"))
+        .collect();
+    visible(&format!(
+        "{} {}{args}",
+        pattern.kind.as_str(),
+        pattern.pattern
+    ))
+    .into_owned()
+}
+
+/// How long a grant lasts, and for whom, safe to display.
+pub fn describe_lasting(grant: &Grant) -> String {
+    match grant.scope {
+        Scope::Always if grant.audience.is_empty() => "always".to_owned(),
+        Scope::Always => format!("always, for {}", visible(&grant.audience)),
+        Scope::Session | Scope::Once => format!("session {}", short_session(&grant.session_id)),
+    }
+}
+
+/// An entry's verdict, or else its event.
+pub fn entry_word(entry: &Entry) -> &'static str {
+    entry.verdict.map_or(entry.event.as_str(), Effect::as_str)
+}
+
+/// An entry's request, rule, approver and waiting time, safe to display.
+pub fn entry_details(entry: &Entry) -> String {
+    let mut details: Vec<_> = entry.request.iter().cloned().collect();
+    if let (Some(_), Some(action)) = (entry.verdict, entry.actions.first()) {
+        let rule = action
+            .rule
+            .as_ref()
+            .map(|rule| format!("{}:{}", rule.file, rule.line));
+        details.push(rule.unwrap_or_else(|| action.code.as_str().to_owned()));
+    }
+    if let Some(approver) = &entry.approver {
+        let answer = entry
+            .answer
+            .as_ref()
+            .map(|answer| format!("{} ", answer.in_words()));
+        details.push(format!(
+            "{}by {} ({})",
+            answer.unwrap_or_default(),
+            approver.name,
+            approver.channel
+        ));
+    }
+    details.extend(
+        entry
+            .waited_ms
+            .map(|waited| format!("after {}", duration(waited))),
+    );
+    visible(&details.join(", ")).into_owned()
+}
+
+/// `path` with the user's home as `~`, safe to display.
+pub fn short_path(path: &Path, home: &Home) -> String {
+    let inside_home = path
+        .strip_prefix(&home.user)
+        .map(|inside| Path::new("~").join(inside));
+    visible(&inside_home.as_deref().unwrap_or(path).to_string_lossy()).into_owned()
+}
+
+/// Enough of a session's id to name it.
+pub fn short_session(id: &str) -> String {
+    visible(id).chars().take(8).collect()
+}
+
+/// How long ago `time` was.
+pub fn ago(time: Millis) -> String {
+    format!("{} ago", duration(now().saturating_sub(time)))
+}
+
+/// How long there is until `time`.
+pub fn until(time: Millis) -> String {
+    duration(time.saturating_sub(now()))
+}
+
+/// `time` on the local clock, in a `strftime` format.
+#[cfg(feature = "cli")]
+pub fn local_time(time: Millis, format: &str) -> String {
+    let time = jiff::Timestamp::from_millisecond(time).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime(format)
+        .to_string()
+}

@@ -1,0 +1,230 @@
+//! A request laid out for a human, in a form that any channel can draw.
+
+use std::ops::Range;
+
+use holdpoint_approvals::audit::summarize;
+use holdpoint_approvals::{Question, Request};
+use holdpoint_policy::{Action, Intent};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{clip, describe_asker, describe_pattern, diff, visible, visible_lines};
+
+/// A whole request. Outside `request`, every text has been through [`visible`], and none is cut
+/// without saying so.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    /// The request as it is stored.
+    pub request: Request,
+    /// Who asks: the agent, with its sub-agent and owner.
+    pub who: String,
+    /// The folder that the call would run in.
+    pub folder: String,
+    /// The call on one line.
+    pub summary: String,
+    /// What to know before anything else.
+    pub warning: Option<String>,
+    /// The whole call: its command with the parts that asked marked, its diffs, its arguments.
+    pub body: Vec<Line>,
+    /// Why it asked, a line for each action that did.
+    pub reasons: Vec<String>,
+    /// What "session" and "always" would save.
+    pub saves: Vec<String>,
+}
+
+/// One line of a call.
+pub type Line = Vec<Span>;
+
+/// A run of text in one style.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Span {
+    /// The text.
+    pub text: String,
+    /// What it is.
+    pub style: Style,
+}
+
+/// What a run of text is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    /// Part of the call.
+    Plain,
+    /// The part that needs approval.
+    Asked,
+    /// A line that a write adds, with its `+`.
+    Added,
+    /// A line that a write removes, with its `-`.
+    Removed,
+    /// Our own words.
+    Note,
+}
+
+impl Span {
+    pub(super) fn new(style: Style, text: &str) -> Self {
+        Self {
+            text: visible_lines(text).replace('\n', "⏎"),
+            style,
+        }
+    }
+}
+
+impl Review {
+    /// Lays out `request`. For a write, this reads the file as it stands.
+    pub fn of(request: Request) -> Self {
+        let question = &request.question;
+        let mut reasons: Vec<_> = question.verdict.deciding().map(reason).collect();
+        reasons.dedup();
+        Self {
+            who: describe_asker(question),
+            folder: visible(&question.call.cwd.to_string_lossy()).into_owned(),
+            summary: visible(&clip(&summarize(&question.call), 200)).into_owned(),
+            warning: question
+                .warning
+                .as_deref()
+                .map(|warning| visible(warning).into_owned()),
+            body: body(question),
+            reasons,
+            saves: question
+                .verdict
+                .remember
+                .suggested
+                .iter()
+                .map(describe_pattern)
+                .collect(),
+            request,
+        }
+    }
+}
+
+fn reason(action: &Action) -> String {
+    let rule = action
+        .rule
+        .as_ref()
+        .map(|rule| format!(" ({}:{})", rule.file, rule.line));
+    let subject = clip(&action.subject, 120);
+    visible(&format!(
+        "{} {subject}: {}{}",
+        action.kind.as_str(),
+        action.reason,
+        rule.unwrap_or_default()
+    ))
+    .into_owned()
+}
+
+fn body(question: &Question) -> Vec<Line> {
+    let call = &question.call;
+    let mut asked_in = vec![Vec::new(); call.intents.len()];
+    for action in question.verdict.deciding() {
+        if let Some(actions) = asked_in.get_mut(action.intent) {
+            actions.push(action);
+        }
+    }
+    let mut lines = Vec::new();
+    if call.intents.is_empty() {
+        lines.push(vec![
+            Span::new(Style::Note, "tool "),
+            Span::new(Style::Asked, &call.tool),
+        ]);
+    }
+    for (intent, asked) in call.intents.iter().zip(asked_in) {
+        let verb = match intent {
+            Intent::Shell { command, .. } => {
+                let spans = asked.iter().filter_map(|action| action.span.clone());
+                lines.extend(command_lines(command, spans.collect()));
+                continue;
+            }
+            Intent::Read { .. } => "read ",
+            Intent::Search { .. } => "search ",
+            Intent::Write { .. } => "write ",
+            Intent::Delete { .. } => "delete ",
+            Intent::Fetch { .. } => "fetch ",
+            Intent::Tool { .. } => "tool ",
+            Intent::Unclear { .. } => "unclear: ",
+        };
+        let style = if asked.is_empty() {
+            Style::Plain
+        } else {
+            Style::Asked
+        };
+        lines.push(vec![
+            Span::new(Style::Note, verb),
+            Span::new(style, intent.subject()),
+        ]);
+        if let Intent::Write {
+            path,
+            change: Some(change),
+        } = intent
+        {
+            lines.extend(diff::lines(question, path, change));
+        }
+    }
+    if !call.arguments.is_null() && call.arguments != serde_json::json!({}) {
+        lines.extend(
+            format!("{:#}", call.arguments)
+                .lines()
+                .map(|line| vec![Span::new(Style::Plain, line)]),
+        );
+    }
+    lines
+}
+
+/// The lines of `command`, with the bytes in `asked` marked.
+fn command_lines(command: &str, mut asked: Vec<Range<usize>>) -> Vec<Line> {
+    asked.sort_by_key(|range| range.start);
+    let mut runs = Vec::new();
+    let mut shown = 0;
+    for range in asked {
+        let start = range.start.max(shown);
+        if let (Some(before), Some(marked)) =
+            (command.get(shown..start), command.get(start..range.end))
+        {
+            runs.extend([(Style::Plain, before), (Style::Asked, marked)]);
+            shown = range.end;
+        }
+    }
+    runs.extend(command.get(shown..).map(|rest| (Style::Plain, rest)));
+
+    let (mut lines, mut line) = (Vec::new(), Line::new());
+    for (style, run) in runs {
+        for (index, piece) in run.split('\n').enumerate() {
+            if index > 0 {
+                lines.push(std::mem::take(&mut line));
+            }
+            line.extend((!piece.is_empty()).then(|| Span::new(style, piece)));
+        }
+    }
+    lines.push(line);
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marked(command: &str, asked: Vec<Range<usize>>) -> String {
+        let show = |span: &Span| match span.style {
+            Style::Asked => format!("[{}]", span.text),
+            _ => span.text.clone(),
+        };
+        let lines = command_lines(command, asked);
+        lines
+            .iter()
+            .map(|line| line.iter().map(show).collect::<String>())
+            .collect::<Vec<_>>()
+            .join("|")
+    }
+
+    #[test]
+    fn marks_follow_their_bytes_across_lines() {
+        assert_eq!(
+            marked("ls && rm a\\\nb; ls", vec![6..13, 9..10]),
+            "ls && [rm a\\]|[b]; ls"
+        );
+    }
+
+    #[test]
+    fn a_span_that_does_not_fit_loses_no_text() {
+        assert_eq!(marked("é x", vec![1..2, 3..99]), "é x");
+    }
+}

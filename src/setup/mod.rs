@@ -1,0 +1,1 @@
+//! Installs holdpoint in the hosts, and checks that it is.
