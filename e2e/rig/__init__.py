@@ -1,6 +1,6 @@
 """Runs the real agent hosts offline, against a scripted model.
 
-with Machine(tools, binary) as machine:
+with Machine() as machine:
     CLAUDE.configure(machine)
     machine.holdpoint("init", "--yes")
     run = CLAUDE.start(machine, [CLAUDE.shell("touch marker")])
@@ -8,7 +8,7 @@ with Machine(tools, binary) as machine:
     results = run.finish()
 """
 
-from rig.hosts import CLAUDE, CODEX, GEMINI, HOSTS, OPENCODE, Host, Run, Step
-from rig.machine import Machine, eventually
+from e2e.rig.hosts import CLAUDE, CODEX, GEMINI, HOSTS, OPENCODE, Host, Run, Step
+from e2e.rig.machine import Machine
 
-__all__ = ["CLAUDE", "CODEX", "GEMINI", "HOSTS", "OPENCODE", "Host", "Machine", "Run", "Step", "eventually"]
+__all__ = ["CLAUDE", "CODEX", "GEMINI", "HOSTS", "OPENCODE", "Host", "Machine", "Run", "Step"]

@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from rig.machine import MODEL_URL, PATIENCE, Machine
+from e2e.rig.machine import MODEL_URL, Machine
+from e2e.support import PATIENCE_SECONDS
 
 # One tool call by the model: {"name", "input"}, and for Codex perhaps "namespace".
 Step = dict[str, Any]
@@ -40,7 +41,7 @@ class Run:
     def finish(self) -> list[str]:
         """Waits for the host to end cleanly, and returns `results`."""
         try:
-            code: int | None = self.process.wait(PATIENCE)
+            code: int | None = self.process.wait(2 * PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:
             code = None
         assert code == 0, f"the host ended with {code}, after {self.results()}:\n{self.output()}"

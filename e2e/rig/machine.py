@@ -10,36 +10,24 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
+
+from e2e.support import BINARY, PATIENCE_SECONDS, TOOLS, eventually
 
 RIG = Path(__file__).resolve().parent
 MODEL_PORT = 8787
 MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
-# Only a failing test waits this long.
-PATIENCE = 180
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-
-T = TypeVar("T")
-
-
-def eventually(what: str, probe: Callable[[], T | None]) -> T:
-    """Returns what `probe` finds, as soon as that is something true."""
-    deadline = time.monotonic() + PATIENCE
-    while not (found := probe()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.1)
-    return found
 
 
 class Machine:
     """`tools` holds node/ and node_modules/; a copy of `binary` is on the PATH as `holdpoint`."""
 
-    def __init__(self, tools: Path, binary: Path) -> None:
+    def __init__(self, tools: Path = TOOLS, binary: Path = BINARY) -> None:
         # Not in /tmp, where the default preset allows every write.
         self.root = Path(tempfile.mkdtemp(prefix="holdpoint-rig-", dir="/var/tmp")).resolve()
         self.home = self.root / "home"
@@ -104,7 +92,7 @@ class Machine:
     def run(self, argv: Sequence[str], *, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Runs a program in the project, to its end."""
         done = subprocess.run(
-            self._inside(argv), input=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
+            self._inside(argv), input=stdin, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
         )
         assert not check or done.returncode == 0, f"{argv} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
         return done

@@ -1,0 +1,192 @@
+//! Runs Claude Code's terminal prompt and our channels side by side.
+//!
+//! `PreToolUse` files the request and has the prompt shown. `PermissionRequest` runs while it shows,
+//! and answers it if a channel is first. If the terminal is first, that hook is left running, so it
+//! watches for the prompt to close. `PostToolUse` then tells the daemon that the answer was yes.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use holdpoint_approvals::{Answer, Request, Save};
+use holdpoint_policy::{Call, Intent, Scope, Verdict};
+
+use super::Host;
+use super::host::folder_in;
+use super::payload::ToolUse;
+use super::reply::{Decision, Reply};
+use super::servers::read_json;
+use crate::daemon::client::{Cancellation, Desk, Requester};
+use crate::{Home, OnAsk, Operation, Submission};
+
+const POLL: Duration = Duration::from_millis(100);
+/// Polls without a prompt that show it has closed, and not just made way for the next.
+const POLLS_TO_CLOSE: u32 = 3;
+
+/// Whether a human sits at the terminal, in a mode where a hook's "ask" reaches them.
+pub fn is_available(usage: &ToolUse) -> bool {
+    is_attended()
+        && matches!(
+            mode(usage),
+            "default" | "acceptEdits" | "bypassPermissions" | "plan"
+        )
+}
+
+pub fn is_attended() -> bool {
+    std::env::var_os("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|value| value == "1")
+}
+
+/// Whether only the terminal can say yes: the call leaves the sandbox, or is a question itself.
+pub fn needs_the_terminal(usage: &ToolUse) -> bool {
+    let leaves_sandbox = usage
+        .input
+        .get("dangerouslyDisableSandbox")
+        .is_some_and(|value| value != false);
+    leaves_sandbox || matches!(usage.tool.as_str(), "ExitPlanMode" | "AskUserQuestion")
+}
+
+/// Whether a call that we allow may go without Claude Code's own checks.
+pub fn may_be_skipped(usage: &ToolUse) -> bool {
+    !needs_the_terminal(usage) && mode(usage) != "plan"
+}
+
+fn mode(usage: &ToolUse) -> &str {
+    usage
+        .details
+        .0
+        .get("permission_mode")
+        .and_then(|mode| mode.as_str())
+        .unwrap_or_default()
+}
+
+/// Has the prompt shown for the request `id`.
+pub fn show(id: &str, call: &Call, verdict: &Verdict) -> Reply {
+    let answer = match verdict.widest_scope {
+        Scope::Always => format!("To allow it and stop asking: holdpoint approve {id} --always"),
+        Scope::Session => format!("To allow it for this session: holdpoint approve {id} --session"),
+        Scope::Once => format!("Or answer elsewhere: holdpoint approve {id}"),
+    };
+    let text = format!("{}\n{answer}", verdict.explanation());
+    // The prompt for a file leaves out the hook's reason.
+    let is_edit = matches!(call.intents.first(), Some(Intent::Write { .. }));
+    Reply {
+        decision: Decision::Ask(format!("holdpoint: {text}")),
+        notices: is_edit.then_some(text).into_iter().collect(),
+    }
+}
+
+/// Waits for a channel to answer the request behind the prompt that is showing, if it has one.
+pub fn race(call: Call, needs_the_terminal: bool, home: &Home) -> Reply {
+    let cancellation = Arc::new(Cancellation::default());
+    let mut watcher = Some({
+        let (call, home, cancellation) = (call.clone(), home.clone(), Arc::clone(&cancellation));
+        move || {
+            if wait_until_closed(&home).is_some() {
+                take_over_remembering(&call, &home);
+                cancellation.cancel();
+            }
+        }
+    });
+    let watch = |_: &_| drop(watcher.take().map(std::thread::spawn));
+    let outcome = Requester::new(home).submit_unless(
+        Submission::new(call, OnAsk::Join),
+        Some(&cancellation),
+        watch,
+    );
+    match outcome.request {
+        // It is a prompt of Claude Code's own, or the terminal is all that is left to answer it.
+        None => Reply::default(),
+        Some(_) if outcome.is_allowed() && needs_the_terminal => Reply::default(),
+        Some(_) if outcome.is_allowed() => Decision::AnswerPrompt(Ok(())).into(),
+        Some(_) => Decision::AnswerPrompt(Err(outcome.message)).into(),
+    }
+}
+
+/// Settles the request of a call that has run, if the terminal approved it.
+pub fn confirm(call: Call, home: &Home) -> Reply {
+    take_over_remembering(&call, home);
+    let failure = Requester::new(home).confirm(call).err();
+    Reply {
+        notices: failure.iter().map(ToString::to_string).collect(),
+        ..Reply::default()
+    }
+}
+
+/// Follows the status that Claude Code keeps for each of its processes. `None` if there is none.
+fn wait_until_closed(home: &Home) -> Option<()> {
+    let pid: u32 = std::env::var("CLAUDE_PID").ok()?.parse().ok()?;
+    let file = Host::Claude
+        .config_folder(home)
+        .join(format!("sessions/{pid}.json"));
+    let (mut has_shown, mut polls_without) = (false, 0);
+    while polls_without < POLLS_TO_CLOSE {
+        if !file.exists() {
+            return has_shown.then_some(());
+        }
+        match read_json(&file)
+            .get("status")
+            .and_then(|status| status.as_str())
+        {
+            Some("waiting") => (has_shown, polls_without) = (true, 0),
+            Some(_) if has_shown => polls_without += 1,
+            _ => {}
+        }
+        std::thread::sleep(POLL);
+    }
+    Some(())
+}
+
+/// If the user chose "don't ask again", which our "ask" would outrank, remembers it as a grant.
+///
+/// The choice shows as a rule that Claude Code has saved since the request was filed.
+fn take_over_remembering(call: &Call, home: &Home) -> Option<Request> {
+    let rule = match call.intents.first()? {
+        Intent::Fetch { url } => format!(
+            "WebFetch(domain:{})",
+            url::Url::parse(url).ok()?.host_str()?
+        ),
+        Intent::Tool { .. } => call.tool.clone(),
+        _ => return None,
+    };
+    let project = folder_in("CLAUDE_PROJECT_DIR")?;
+    let saved_at = project
+        .ancestors()
+        .filter_map(|folder| saved_at(&rule, folder))
+        .max()?;
+    let desk = Desk::existing(home);
+    let pending: Vec<Request> = desk.perform(Host::Claude.name(), Operation::Pending).ok()?;
+    let request = pending
+        .into_iter()
+        .find(|request| request.question.call == *call && request.created_at <= saved_at)?;
+    let answer = Answer::Approve {
+        scope: request.question.verdict.widest_scope,
+        save: Save::default(),
+    };
+    desk.perform(
+        Host::Claude.name(),
+        Operation::Decide {
+            id: request.id,
+            answer,
+        },
+    )
+    .ok()
+}
+
+/// When the local settings in `folder` last changed, if they allow `rule`.
+fn saved_at(rule: &str, folder: &Path) -> Option<i64> {
+    let file = folder.join(".claude/settings.local.json");
+    read_json(&file)
+        .pointer("/permissions/allow")?
+        .as_array()?
+        .iter()
+        .find(|allowed| *allowed == rule)?;
+    file.metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .duration_since(UNIX_EPOCH)
+        .ok()?
+        .as_millis()
+        .try_into()
+        .ok()
+}

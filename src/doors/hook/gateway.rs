@@ -1,0 +1,48 @@
+//! Leaves a question to `holdpoint mcp` when a call will pass it too, so that it is asked once.
+
+use std::path::Path;
+
+use holdpoint_policy::{Call, ReasonCode, Verdict};
+
+use super::servers::Server;
+use crate::{Home, Policies};
+
+/// Whether a gateway stands before `server`, and will weigh all that made `call` ask.
+pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) -> bool {
+    let words: Vec<_> = server.command.iter().map(String::as_str).collect();
+    let (program, name) = match words.as_slice() {
+        [program, "mcp", "--name", name, "--", ..] => (program, Some(*name)),
+        [program, "mcp", "--", ..] => (program, None),
+        _ => return false,
+    };
+    // The gateway has its own session and agent, so it knows no taint, loop or profile of ours.
+    let is_shared = |code| match code {
+        ReasonCode::Rule => name == Some(&server.name),
+        code => matches!(code, ReasonCode::Preset | ReasonCode::Default),
+    };
+    verdict.deciding().all(|action| is_shared(action.code))
+        && is_this_program(program)
+        && !has_profile(call, home)
+}
+
+fn is_this_program(program: &str) -> bool {
+    // A relative path starts at the server's folder, which may not be ours.
+    let is_located = Path::new(program).is_absolute() || !program.contains('/');
+    let real = which::which(program)
+        .ok()
+        .and_then(|path| path.canonicalize().ok());
+    is_located
+        && real.is_some()
+        && real
+            == std::env::current_exe()
+                .and_then(|path| path.canonicalize())
+                .ok()
+}
+
+fn has_profile(call: &Call, home: &Home) -> bool {
+    let policies = Policies::discover(home.clone());
+    policies
+        .load(Some(&policies.project(&call.cwd)))
+        .profile_of(call)
+        .is_some()
+}

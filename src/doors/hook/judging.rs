@@ -1,0 +1,113 @@
+//! Passes a tool call through the gate, and picks where it waits if it asks.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::payload::ToolUse;
+use super::reply::{Decision, Reply};
+use super::servers::{self, McpTool, Server};
+use super::{Hook, Host, claude_prompt, gateway, print_line, translate};
+use crate::daemon::client::Requester;
+use crate::present::visible;
+use crate::{Home, OnAsk, Outcome, State, Submission};
+
+/// The most seconds before the host's deadline at which a hold ends.
+const MARGIN: u64 = 10;
+
+/// The reply to a tool that is about to run.
+pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
+    let host = hook.host;
+    let may_skip_prompt = host == Host::Claude && claude_prompt::may_be_skipped(&usage);
+    let may_prompt = host == Host::Claude && !hook.hold && claude_prompt::is_available(&usage);
+    let yes = if may_skip_prompt {
+        Decision::Allow
+    } else {
+        Decision::Pass
+    };
+
+    let mut mcp = servers::mcp_tools(host, &usage, home);
+    let scope = usage
+        .details
+        .0
+        .get("mcp_server")
+        .and_then(|server| Some(server.get("source")?.as_str()?.to_owned()));
+    let call = translate::call(host, usage, &mcp)?;
+    let requester = Requester::new(home);
+    let submit = |on_ask| {
+        requester.submit(Submission::new(call.clone(), on_ask), |held| {
+            announce(host, held)
+        })
+    };
+
+    if let [McpTool { server, .. }] = mcp.as_mut_slice() {
+        let outcome = submit(OnAsk::Defer);
+        let (State::Pending, Some(verdict)) = (outcome.state, &outcome.verdict) else {
+            return Ok(conclude(outcome, yes));
+        };
+        locate(server, scope.as_deref(), home);
+        if gateway::will_ask(server, &call, verdict, home) {
+            return Ok(Reply {
+                decision: yes,
+                notices: outcome.notices,
+            });
+        }
+    }
+    if may_prompt {
+        let outcome = submit(OnAsk::Return);
+        match (outcome.state, &outcome.request, &outcome.verdict) {
+            // Only the approvers that a managed rule names may answer it.
+            (State::Pending, _, Some(verdict)) if !verdict.quorums.is_empty() => {}
+            (State::Pending, Some(id), Some(verdict)) => {
+                let mut reply = claude_prompt::show(id, &call, verdict);
+                reply.notices.extend(outcome.notices);
+                return Ok(reply);
+            }
+            _ => return Ok(conclude(outcome, yes)),
+        }
+    }
+    Ok(conclude(
+        submit(hold(hook.timeout.or(host.default_timeout()))),
+        yes,
+    ))
+}
+
+/// Claude Code's settings can be megabytes, so they are read only for a call that asks.
+fn locate(server: &mut Server, claude_scope: Option<&str>, home: &Home) {
+    if let Some(found) =
+        claude_scope.and_then(|scope| servers::claude_server(&server.name, scope, home))
+    {
+        *server = found;
+    }
+}
+
+/// A hold that ends before a host gives up on its hook, `timeout` seconds from now.
+fn hold(timeout: Option<u64>) -> OnAsk {
+    timeout.map_or(OnAsk::Hold, |seconds| {
+        let millis = seconds.saturating_mul(1000);
+        OnAsk::HoldFor(millis - (millis / 2).min(MARGIN * 1000))
+    })
+}
+
+fn conclude(outcome: Outcome, yes: Decision) -> Reply {
+    let decision = if outcome.is_allowed() {
+        yes
+    } else {
+        Decision::Deny(outcome.message)
+    };
+    Reply {
+        decision,
+        notices: outcome.notices,
+    }
+}
+
+/// Of the hosts, only our OpenCode plugin can show something while a call is held.
+fn announce(host: Host, held: &Outcome) {
+    if let (Host::OpenCode, Some(id), Some(verdict)) = (host, &held.request, &held.verdict) {
+        let text = format!(
+            "holdpoint: {} Answer with `holdpoint approve {id}`.",
+            visible(&verdict.explanation())
+        );
+        // If the plugin has gone, printing the reply fails too.
+        let _ = print_line(&json!({ "systemMessage": text }));
+    }
+}

@@ -1,0 +1,266 @@
+//! Turns a host's tool use into a call.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use holdpoint_policy::{Call, Change, Intent, Replacement, ToolClass};
+use serde_json::Value;
+
+use super::fields::Fields;
+use super::payload::{Session, ToolUse};
+use super::servers::McpTool;
+use super::tools::{self, Shape};
+use super::{Host, patch, paths};
+
+/// A call of `host` in `session`, with no tool yet.
+pub fn bare_call(host: Host, session: Session) -> Call {
+    Call {
+        agent: host.name().to_owned(),
+        session: session.id,
+        cwd: session.cwd,
+        temp: std::env::var_os("TMPDIR").map(Into::into),
+        ..Call::default()
+    }
+}
+
+/// The call that `usage` makes. `mcp` has every MCP tool that its name could stand for.
+pub fn call(host: Host, usage: ToolUse, mcp: &[McpTool]) -> Result<Call> {
+    let ToolUse {
+        session,
+        subagent,
+        tool,
+        input,
+        details,
+    } = usage;
+    let mut call = Call {
+        subagent,
+        ..bare_call(host, session)
+    };
+    let mut input = Fields::of(input, &format!("the input of {tool}"))?;
+    if host == Host::Gemini {
+        // It adds this to every tool, for its own scheduler.
+        input.take("wait_for_previous");
+    }
+    call.intents = match tools::shape(host, &tool).filter(|_| mcp.is_empty()) {
+        Some(shape) => {
+            input
+                .0
+                .retain(|name, _| !tools::COSMETIC.contains(&name.as_str()));
+            let mut reader = Reader {
+                host,
+                tool: &tool,
+                input: &mut input,
+                cwd: &mut call.cwd,
+            };
+            reader
+                .intents(shape)
+                .with_context(|| format!("the input of {tool} is malformed"))?
+        }
+        None if mcp.is_empty() => vec![Intent::tool(&tool, ToolClass::Write)],
+        None => {
+            let arguments = Value::Object(input.0.clone());
+            mcp.iter()
+                .flat_map(|candidate| candidate.intents(&arguments))
+                .collect()
+        }
+    };
+    if details.is_set("tool_target_is_remote") {
+        call.intents.push(Intent::Unclear {
+            why: "the call acts on another machine".to_owned(),
+        });
+    }
+    call.tool = tool;
+    if !input.0.is_empty() {
+        call.arguments = Value::Object(input.0);
+    }
+    Ok(call)
+}
+
+/// Moves a tool's arguments into intents.
+struct Reader<'a> {
+    host: Host,
+    tool: &'a str,
+    input: &'a mut Fields,
+    cwd: &'a mut PathBuf,
+}
+
+impl Reader<'_> {
+    fn intents(&mut self, shape: Shape) -> Result<Vec<Intent>> {
+        let intents = match shape {
+            Shape::Shell { command, folder } => self.shell(command, folder)?,
+            Shape::Read(path) => vec![Intent::Read {
+                path: self.path(path)?,
+            }],
+            Shape::ReadMany(globs) => {
+                let globs: Vec<String> =
+                    serde_json::from_value(self.input.0.get(globs).cloned().unwrap_or_default())?;
+                let search = |glob: &String| search(paths::start_of_glob(".", glob), None, false);
+                globs.iter().map(search).collect()
+            }
+            Shape::List { folder, glob } => {
+                let folder = self.folder(folder)?;
+                let glob = glob.and_then(|glob| self.input.0.get(glob)?.as_str());
+                vec![Intent::Read {
+                    path: paths::start_of_glob(&folder, glob.unwrap_or_default()),
+                }]
+            }
+            Shape::Search { folder, glob } => {
+                let skips_ignored = !self.input.is_set("no_ignore");
+                let folder = self.folder(folder)?;
+                vec![search(
+                    folder,
+                    self.input.0.get(glob).and_then(Value::as_str),
+                    skips_ignored,
+                )]
+            }
+            Shape::Write { path, content } => {
+                let content =
+                    content.map_or(Ok(None), |content| self.input.optional_text(content))?;
+                vec![Intent::Write {
+                    path: self.path(path)?,
+                    change: content.map(Change::Content),
+                }]
+            }
+            Shape::Edit {
+                path,
+                old,
+                new,
+                all,
+            } => vec![self.edit(path, old, new, all)?],
+            Shape::Patch(text) => patch::intents(&self.input.text(text)?)?,
+            Shape::Delete(path) => vec![Intent::Delete {
+                path: self.path(path)?,
+            }],
+            Shape::Fetch(url) => vec![Intent::Fetch {
+                url: self.input.text(url)?,
+            }],
+            Shape::FetchAll(text) => self.fetches(text)?,
+            Shape::Resource => {
+                let name = format!(
+                    "{}/resource:{}",
+                    self.input.text("server")?,
+                    self.input.text("uri")?
+                );
+                vec![Intent::tool(name, ToolClass::Read)]
+            }
+            Shape::Lookup => vec![Intent::tool(self.tool, ToolClass::Read)],
+            Shape::Bookkeeping => vec![Intent::tool(self.tool, ToolClass::Bookkeeping)],
+            Shape::Unclear(why) => {
+                vec![
+                    Intent::tool(self.tool, ToolClass::Write),
+                    Intent::Unclear {
+                        why: why.to_owned(),
+                    },
+                ]
+            }
+        };
+        Ok(paths::in_every_reading(self.host, intents))
+    }
+
+    fn shell(&mut self, command: &str, folder: Option<&str>) -> Result<Vec<Intent>> {
+        // Claude Code's Monitor follows either a command or a WebSocket.
+        if self.input.has("ws") && !self.input.has(command) {
+            return Ok(vec![Intent::tool(self.tool, ToolClass::Write)]);
+        }
+        let command = self.input.text(command)?;
+        if let Some(folder) = folder.map_or(Ok(None), |folder| self.input.optional_text(folder))? {
+            *self.cwd = paths::lexical(&self.cwd.join(folder));
+        }
+        let is_codex = self.host == Host::Codex;
+        match patch::in_heredoc(&command).filter(|_| is_codex) {
+            Some(text) => patch::intents(text),
+            // Codex fires no hook for `write_stdin`.
+            None => Ok(vec![Intent::Shell {
+                command,
+                unseen_input: is_codex,
+            }]),
+        }
+    }
+
+    fn edit(&mut self, path: &str, old: &str, new: &str, all_key: &str) -> Result<Intent> {
+        let (path, all) = (self.path(path)?, self.input.is_set(all_key));
+        self.input.take(all_key);
+        let edit = Replacement {
+            old: self.input.text(old)?,
+            new: self.input.text(new)?,
+            all,
+        };
+        // Gemini CLI would search the workspace for a file whose path ends so.
+        let is_searched_for = self.host == Host::Gemini
+            && !edit.old.is_empty()
+            && Path::new(&path).is_relative()
+            && !self.cwd.join(&path).exists();
+        ensure!(
+            !is_searched_for,
+            "there is no {path} in {}; give the file's whole path",
+            self.cwd.display()
+        );
+        Ok(Intent::Write {
+            path,
+            change: Some(Change::Edits(vec![edit])),
+        })
+    }
+
+    fn fetches(&mut self, text: &str) -> Result<Vec<Intent>> {
+        let text = self
+            .input
+            .0
+            .get(text)
+            .and_then(Value::as_str)
+            .unwrap_or_default();
+        // JavaScript counts the byte order mark as white space.
+        let words =
+            text.split(|character: char| character.is_whitespace() || character == '\u{feff}');
+        let mut urls: Vec<_> = words
+            .filter(|word| word.contains("://"))
+            .map(str::to_owned)
+            .collect();
+        urls.extend(self.input.optional_text("url")?);
+        ensure!(!urls.is_empty(), "it names no URL");
+        Ok(urls.into_iter().map(|url| Intent::Fetch { url }).collect())
+    }
+
+    fn path(&mut self, key: &str) -> Result<String> {
+        let key = self.path_key(key);
+        let path = self.input.text(key)?;
+        ensure!(!path.is_empty(), "`{key}` is empty");
+        Ok(path)
+    }
+
+    fn folder(&mut self, key: &str) -> Result<String> {
+        let folder = self.input.optional_text(self.path_key(key))?;
+        Ok(folder
+            .filter(|folder| !folder.is_empty())
+            .unwrap_or_else(|| ".".to_owned()))
+    }
+
+    /// Cursor's docs leave open which of two names its tools use.
+    fn path_key<'k>(&self, key: &'k str) -> &'k str {
+        if self.host == Host::Cursor && !self.input.has(key) {
+            "path"
+        } else {
+            key
+        }
+    }
+}
+
+fn search(path: String, glob: Option<&str>, skips_ignored: bool) -> Intent {
+    // Hosts split a list of globs each in their own way, and a glob can name what git ignores.
+    match glob.filter(|glob| !glob.is_empty()) {
+        Some(glob)
+            if glob.contains([' ', '\t', '\n', '!'])
+                || (glob.contains(',') && !glob.contains('{')) =>
+        {
+            Intent::Search {
+                path,
+                glob: None,
+                skips_ignored: false,
+            }
+        }
+        glob => Intent::Search {
+            path,
+            glob: glob.map(str::to_owned),
+            skips_ignored,
+        },
+    }
+}
