@@ -267,9 +267,6 @@ fn show(review: &Review) -> Result<String, std::fmt::Error> {
         .saves
         .iter()
         .try_for_each(|pattern| write!(text, "\n  {pattern}"))?;
-    if let missing @ 1.. = review.request.votes_missing() {
-        write!(text, "\n{BOLD}Approvers still needed: {missing}{BOLD:#}")?;
-    }
     write!(
         text,
         "\n\nholdpoint approve {id}{flags}\nholdpoint deny {id} [-m TEXT]"

@@ -82,12 +82,16 @@ fn explain_wait(outcome: &Outcome) {
     let timeout = i64::try_from(verdict.timeout.secs)
         .unwrap_or(i64::MAX)
         .saturating_mul(1000);
+    let (patience, why) = (duration(timeout), verdict.explanation());
     let program = name_to_type();
+    let next = if verdict.quorums.is_empty() {
+        format!("Answer from another terminal:\n  {program} approve {id}\n  {program} deny {id}")
+    } else {
+        "The team's approvers must answer it.".to_owned()
+    };
     eprintln!(
-        "holdpoint: request {id} is waiting for approval, for up to {}.\n  {}\n\
-         Answer from another terminal:\n  {program} approve {id}\n  {program} deny {id}",
-        duration(timeout),
-        visible(&verdict.explanation()),
+        "holdpoint: request {id} is waiting for approval, for up to {patience}.\n  {}\n{next}",
+        visible(&why)
     );
 }
 

@@ -81,14 +81,20 @@ impl Outcome {
         let verdict = &request.question.verdict;
         let (state, message) = match request.status {
             Status::Used => (State::Allowed, String::new()),
-            Status::Pending | Status::Approved => (
-                State::Pending,
-                format!(
-                    "Approval required, id {id}. {} Ask the user to run `holdpoint approve {id}`, \
-                     then repeat the call unchanged.",
-                    verdict.explanation()
-                ),
-            ),
+            Status::Pending | Status::Approved => {
+                let next = if verdict.quorums.is_empty() {
+                    format!("Ask the user to run `holdpoint approve {id}`")
+                } else {
+                    "Wait until the team's approvers have answered".to_owned()
+                };
+                let why = verdict.explanation();
+                (
+                    State::Pending,
+                    format!(
+                        "Approval required, id {id}. {why} {next}, then repeat the call unchanged."
+                    ),
+                )
+            }
             Status::Denied => {
                 let outcome = request.outcome_in_words();
                 let message = request

@@ -26,7 +26,7 @@ pub struct Review {
     pub warning: Option<String>,
     /// The whole call: its command with the parts that asked marked, its diffs, its arguments.
     pub body: Vec<Line>,
-    /// Why it asked, a line for each action that did.
+    /// Why it asked, a line for each action that did, and then how any quorum stands.
     pub reasons: Vec<String>,
     /// What "session" and "always" would save.
     pub saves: Vec<String>,
@@ -75,6 +75,7 @@ impl Review {
         let question = &request.question;
         let mut reasons: Vec<_> = question.verdict.deciding().map(reason).collect();
         reasons.dedup();
+        reasons.extend(quorum_lines(&request));
         Self {
             who: describe_asker(question),
             folder: visible(&question.call.cwd.to_string_lossy()).into_owned(),
@@ -110,6 +111,25 @@ fn reason(action: &Action) -> String {
         rule.unwrap_or_default()
     ))
     .into_owned()
+}
+
+/// Who must approve, and who has.
+fn quorum_lines(request: &Request) -> impl Iterator<Item = String> {
+    let needs =
+        request
+            .question
+            .verdict
+            .quorums
+            .iter()
+            .map(|quorum| match quorum.approvers.as_slice() {
+                [] => format!("needs {} of the team's approvers", quorum.count),
+                listed => format!("needs {} of {}", quorum.count, listed.join(", ")),
+            });
+    let votes = request
+        .votes
+        .iter()
+        .map(|vote| format!("approved by {}", vote.name));
+    needs.chain(votes).map(|line| visible(&line).into_owned())
 }
 
 fn body(question: &Question) -> Vec<Line> {

@@ -35,7 +35,7 @@ impl Broker {
     /// Takes back a grant, or an approval not yet used, and says what it allowed.
     pub fn revoke(&self, id: &str, approver: &Approver) -> Result<String> {
         self.shared.change(|transaction| {
-            let allowed = match complete(transaction.db, "grant", "grants WHERE TRUE", id) {
+            let allowed = match complete(transaction.db, "grant", "grants WHERE TRUE", &[], id) {
                 Ok(id) => transaction.delete_grant(&id)?,
                 Err(unknown @ Error::NotFound(_)) => match find(transaction.db, id) {
                     Ok(found) if found.status == Status::Approved => {
@@ -63,6 +63,8 @@ impl Transaction<'_> {
         approver: &Approver,
     ) -> Result<()> {
         let holder = match scope {
+            // The daemon that asked keeps the grant, since it does the judging.
+            _ if question.forwarded => return Ok(()),
             Scope::Once => return Ok(()),
             Scope::Session => question.session_id.as_str().into(),
             Scope::Always => question.project_key.to_string_lossy(),

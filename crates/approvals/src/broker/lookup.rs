@@ -1,16 +1,18 @@
 //! Finds a row from the start of its id, as a person types it.
 
 use crate::audit::query::like_literal;
-use crate::store::{Connection, params};
+use crate::store::{Connection, Param};
 use crate::{Error, Result};
 
 /// The one id among `candidates` that is `typed` or starts with it.
 ///
-/// `candidates` is a table's name and a condition, as in `grants WHERE TRUE`.
+/// `candidates` is a table's name and a condition, as in `grants WHERE TRUE`. Its `params` start
+/// at `$2`.
 pub(super) fn complete(
     db: &mut dyn Connection,
     noun: &str,
     candidates: &str,
+    params: &[Param<'_>],
     typed: &str,
 ) -> Result<String> {
     if typed.is_empty() {
@@ -19,7 +21,8 @@ pub(super) fn complete(
     let sql = format!(
         "SELECT id FROM {candidates} AND id LIKE $1 ESCAPE '!' ORDER BY LENGTH(id), id LIMIT 6"
     );
-    let rows = db.query(&sql, params![&format!("{}%", like_literal(typed))])?;
+    let start = format!("{}%", like_literal(typed));
+    let rows = db.query(&sql, &[&[Param::from(&start)], params].concat())?;
     let ids = rows
         .iter()
         .map(|row| row.text(0))

@@ -172,9 +172,14 @@ pub(super) fn find(db: &mut dyn Connection, typed: &str) -> Result<Request> {
     }
     // Requests that ended a while ago don't make a prefix ambiguous. Those that have just ended do,
     // or a prefix typed a moment too late could answer another.
-    let recent = format!("requests WHERE expires_at > {}", now() - 600_000);
-    let id = match complete(db, "request", &recent, typed) {
-        Err(Error::NotFound(_)) => complete(db, "request", "requests WHERE TRUE", typed),
+    let id = match complete(
+        db,
+        "request",
+        "requests WHERE expires_at > $2",
+        &[(now() - 600_000).into()],
+        typed,
+    ) {
+        Err(Error::NotFound(_)) => complete(db, "request", "requests WHERE TRUE", &[], typed),
         found => found,
     }?;
     load(db, "id = $1", params![&id])?

@@ -314,7 +314,7 @@ fn find(db: &mut dyn Connection, typed: &str) -> Result<Session> {
     {
         return session(named);
     }
-    let id = complete(db, "session", "sessions WHERE TRUE", typed)?;
+    let id = complete(db, "session", "sessions WHERE TRUE", &[], typed)?;
     load(db, &id)?.ok_or_else(|| Error::NotFound(format!("session {id} is gone")))
 }
 

@@ -69,8 +69,7 @@ impl Transaction<'_> {
                 .insert(request.id.clone(), Instant::now());
         }
         self.note_session_of(question)?;
-        self.entries
-            .push(Entry::about(&request, Event::Asked, self.now));
+        self.log(&request, Event::Asked);
         self.notices.push(Notice::Asked(request.id.clone()));
         Ok(request)
     }
@@ -139,8 +138,7 @@ impl Transaction<'_> {
                 return self.withdraw(request).map(|()| None);
             }
             request.status = Status::Used;
-            self.entries
-                .push(Entry::about(&request, Event::Released, self.now));
+            self.log(&request, Event::Released);
         }
         self.close(request, ticket).map(Some)
     }
@@ -156,13 +154,11 @@ impl Transaction<'_> {
                     approver,
                     at: self.now,
                 });
-                self.entries
-                    .push(Entry::about(&request, Event::Answered, self.now));
+                self.log(&request, Event::Answered);
             }
         }
         request.status = Status::Used;
-        self.entries
-            .push(Entry::about(&request, Event::Released, self.now));
+        self.log(&request, Event::Released);
         self.close(request, "").map(drop)
     }
 
@@ -171,8 +167,7 @@ impl Transaction<'_> {
         match request.status {
             Status::Pending => {
                 request.status = Status::Cancelled;
-                self.entries
-                    .push(Entry::about(&request, Event::Cancelled, self.now));
+                self.log(&request, Event::Cancelled);
             }
             Status::Approved => request.status = Status::Lapsed,
             _ => {}
@@ -201,7 +196,7 @@ impl Transaction<'_> {
                 (request.status, event) = (Status::Approved, Event::Answered);
             }
             request.expires_at += self.time_to_collect();
-            self.entries.push(Entry::about(&request, event, self.now));
+            self.log(&request, event);
             self.store(&request, None)?;
         }
         Ok(())
@@ -220,6 +215,13 @@ impl Transaction<'_> {
                 params![status.as_str(), id],
             ),
             None => self.db.documents(all, params![status.as_str()]),
+        }
+    }
+
+    /// Of a forwarded request only the answers are logged here: its daemon sends the rest.
+    fn log(&mut self, request: &Request, event: Event) {
+        if !request.question.forwarded {
+            self.entries.push(Entry::about(request, event, self.now));
         }
     }
 

@@ -13,9 +13,6 @@ pub use sqlite::Sqlite;
 
 use crate::{Error, Result};
 
-/// Idle connections beyond this many are closed.
-const IDLE_READERS: usize = 4;
-
 /// Hears announcements for [`Database::listen`].
 pub type Listener = Box<dyn Fn(Option<&str>) -> bool + Send>;
 
@@ -23,6 +20,11 @@ pub type Listener = Box<dyn Fn(Option<&str>) -> bool + Send>;
 pub trait Database: Send + Sync + 'static {
     /// Opens a connection.
     fn connect(&self) -> Result<Box<dyn Connection>>;
+
+    /// How many reading connections are kept open while nobody uses them.
+    fn idle_readers(&self) -> usize {
+        4
+    }
 
     /// For a database that several brokers share: from now on, calls `hear` with each committed
     /// [announcement](Connection::announce), and with `None` whenever some may have been missed.
@@ -219,7 +221,7 @@ impl Store {
                 failed @ Err(Error::Unavailable(_)) => return failed,
                 outcome => {
                     let mut readers = self.readers.lock();
-                    if readers.len() < IDLE_READERS {
+                    if readers.len() < self.database.idle_readers() {
                         readers.push(connection);
                     }
                     return outcome;
