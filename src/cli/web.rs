@@ -1,14 +1,226 @@
-//! Commands.
+//! The commands that give access over HTTP: to a browser, and to programs.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
+use anyhow::{Context, ensure};
+use clap::builder::styling::{AnsiColor, Color, Style};
+use holdpoint_approvals::{Role, Token, now};
+use holdpoint_policy::settings::http::HttpUrl;
+use qrcode::render::unicode::Dense1x2;
+
+use super::output::{self, say};
+use super::server::Server;
 use crate::Home;
+use crate::daemon::client::Desk;
+use crate::daemon::protocol::ApproverMessage;
+use crate::http::{self, Pairing, Remote};
+use crate::present::{ago, until};
+
+/// A scanner expects dark on light, whatever the terminal's theme.
+const ON_PAPER: Style = AnsiColor::Black
+    .on_default()
+    .bg_color(Some(Color::Ansi(AnsiColor::BrightWhite)));
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Open the web inbox, with a one-time link that pairs the browser
+    Ui(Ui),
+    /// Create, list and revoke the tokens of the HTTP API
+    #[command(subcommand)]
+    Token(TokenCommand),
+}
+
+#[derive(clap::Args)]
+pub struct Ui {
+    /// Print the link, and open nothing
+    #[arg(long)]
+    print_url: bool,
+    /// Show the link as a QR code for a phone, and open nothing
+    #[arg(long, conflicts_with = "print_url")]
+    qr: bool,
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(clap::Subcommand)]
+pub enum TokenCommand {
+    /// Create a token, and print its secret, which is shown only this once
+    Create(NewToken),
+    /// List the tokens and the paired browsers
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Revoke a token, with the browsers that it paired, or unpair one browser
+    Revoke {
+        /// Its name
+        name: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct NewToken {
+    /// Its name. A requester's calls carry it as their agent
+    name: String,
+    /// What it is good for
+    #[arg(long)]
+    role: TokenRole,
+    /// The person that it belongs to, who counts once toward a quorum, and never for their own agent
+    #[arg(long, value_name = "PERSON")]
+    owner: Option<String>,
+    /// An approver's groups
+    #[arg(long = "group", value_name = "GROUP", value_delimiter = ',')]
+    groups: Vec<String>,
+    /// The profile that judges a requester's calls
+    #[arg(long)]
+    profile: Option<String>,
+    /// Make it stop working after this many days
+    #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..))]
+    expires_in: Option<u16>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TokenRole {
+    /// Submits calls, and follows its own requests
+    Requester,
+    /// Answers requests, and changes grants and rules
+    Approver,
+}
 
 impl Command {
-    pub fn run(self, _home: &Home) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Ui(ui) => ui.run(home)?,
+            Self::Token(command) => command.run(&Desk::new(home))?,
+        }
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+impl Ui {
+    fn run(self, home: &Home) -> anyhow::Result<()> {
+        let Pairing { url, .. } = match self.server.remote()? {
+            Some((url, token)) => Remote::new(url, token)?.call(
+                reqwest::Method::POST,
+                &["pairings"],
+                &serde_json::json!({}),
+            )?,
+            None => local_pairing(home)?,
+        };
+        if self.print_url {
+            return Ok(say(url)?);
+        }
+        if self.qr {
+            let code = qrcode::QrCode::new(&url)
+                .map_err(anyhow::Error::msg)?
+                .render::<Dense1x2>()
+                .build();
+            code.lines()
+                .try_for_each(|row| say(format!("{ON_PAPER}{row}{ON_PAPER:#}")))?;
+            if url.parse::<HttpUrl>().is_ok_and(|url| url.is_loopback()) {
+                say(
+                    "A phone can't reach this address. Set `url` under [server], with TLS or a tunnel.",
+                )?;
+            }
+        } else if let Err(error) = http::open_in_browser(&url) {
+            say(format!("No browser was opened: {error:#}"))?;
+        }
+        Ok(say(format!(
+            "This link pairs one browser, within five minutes:\n{url}"
+        ))?)
+    }
+}
+
+fn local_pairing(home: &Home) -> anyhow::Result<Pairing> {
+    let desk = Desk::new(home);
+    let web = desk
+        .status()?
+        .services
+        .remove(http::SERVICE)
+        .context("the daemon serves no web inbox")?;
+    ensure!(
+        web.live,
+        "the web inbox is off: {}. Mend that, then run `holdpoint stop`",
+        web.detail
+    );
+    let token = Pairing::token(None)?;
+    let code: String = desk.call(&ApproverMessage::CreateToken(token.clone()))?;
+    Ok(Pairing::new(&web.detail, &code, &token)?)
+}
+
+impl TokenCommand {
+    fn run(self, desk: &Desk) -> anyhow::Result<()> {
+        match self {
+            Self::Create(new) => {
+                say(desk.call::<String>(&ApproverMessage::CreateToken(new.into_token()?))?)?;
+                if std::io::stdout().is_terminal() {
+                    say("Keep it now: only its hash is stored.")?;
+                }
+            }
+            Self::List { json } => {
+                let tokens: Vec<Token> = desk.call(&ApproverMessage::Tokens)?;
+                match tokens.as_slice() {
+                    _ if json => output::json(&tokens)?,
+                    [] => say("There are no tokens. `holdpoint token create` makes one.")?,
+                    _ => output::table(
+                        [
+                            "NAME",
+                            "ROLE",
+                            "OWNER",
+                            "GROUPS",
+                            "PROFILE",
+                            "CREATED",
+                            "EXPIRES IN",
+                        ],
+                        tokens.into_iter().map(row),
+                    )?,
+                }
+            }
+            Self::Revoke { name } => {
+                desk.call::<()>(&ApproverMessage::RevokeToken { name: name.clone() })?;
+                say(format!("Revoked {name}."))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl NewToken {
+    fn into_token(self) -> anyhow::Result<Token> {
+        let role = match self.role {
+            TokenRole::Requester => Role::Requester,
+            TokenRole::Approver => Role::Approver,
+        };
+        ensure!(
+            self.groups.is_empty() || role == Role::Approver,
+            "only an approver has groups"
+        );
+        ensure!(
+            self.profile.is_none() || role == Role::Requester,
+            "only a requester has a profile"
+        );
+        Ok(Token {
+            owner: self.owner,
+            groups: self.groups,
+            profile: self.profile,
+            expires_at: self
+                .expires_in
+                .map(|days| now() + i64::from(days) * 86_400_000),
+            ..Token::new(self.name, role)
+        })
+    }
+}
+
+fn row(token: Token) -> [String; 7] {
+    [
+        token.name,
+        format!("{:?}", token.role).to_lowercase(),
+        token.owner.unwrap_or_default(),
+        token.groups.join(","),
+        token.profile.unwrap_or_default(),
+        ago(token.created_at),
+        token.expires_at.map(until).unwrap_or_default(),
+    ]
 }

@@ -1,4 +1,0 @@
-//! Outgoing webhooks.
-
-/// Starts them in the background.
-pub fn start(_daemon: &crate::daemon::Daemon) {}

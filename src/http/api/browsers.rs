@@ -1,0 +1,147 @@
+//! Pairing: a one-time link gives a browser a token of its own, which can be revoked.
+
+use holdpoint_approvals::{Approver, Error, Millis, Result, Role, Token, now};
+use qrcode::{Color, QrCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::http::browser::site_url;
+use crate::http::route::{Nothing, Visit};
+
+const LINK_LIFE: Millis = 5 * 60_000;
+const BROWSER_LIFE: Millis = 30 * 24 * 3_600_000;
+const MAX_LABEL: usize = 32;
+
+/// A one-time link that pairs a browser.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Pairing {
+    /// The link. Its code is in the fragment, which neither a proxy's log nor a link preview sees.
+    pub url: String,
+    /// The link as a QR code: a text for each row, with `1` for a dark module.
+    pub qr: Vec<String>,
+    /// When it stops working.
+    pub expires_at: Millis,
+}
+
+impl Pairing {
+    /// The token behind a new link: for the holder of `inviter`, or else for the local user.
+    pub fn token(inviter: Option<&Token>) -> Result<Token> {
+        derive_token("pairing", Role::Pairing, LINK_LIFE, inviter)
+    }
+
+    /// The link for `token`, whose secret is `code`.
+    pub fn new(site_url: &str, code: &str, token: &Token) -> Result<Self> {
+        let url = format!("{site_url}/#pair={code}");
+        let qr = QrCode::new(&url)
+            .map_err(|error| Error::Invalid(format!("the link fits no QR code: {error}")))?;
+        let row = |modules: &[Color]| {
+            modules
+                .iter()
+                .map(|module| module.select('1', '0'))
+                .collect()
+        };
+        let qr = qr.to_colors().chunks(qr.width()).map(row).collect();
+        Ok(Self {
+            url,
+            qr,
+            expires_at: token.expires_at.unwrap_or_default(),
+        })
+    }
+}
+
+/// A token that stands for the same person as `source`, and is revoked along with it.
+fn derive_token(label: &str, role: Role, life: Millis, source: Option<&Token>) -> Result<Token> {
+    let suffix = getrandom::u32()
+        .map_err(|error| Error::Unavailable(format!("no random numbers: {error}")))?;
+    let mut token = Token {
+        expires_at: Some(now() + life),
+        ..Token::new(format!("{label}-{suffix:08x}"), role)
+    };
+    if let Some(source) = source {
+        token.owner = person(source).cloned();
+        token.groups.clone_from(&source.groups);
+        token.parent = if source.role == Role::Approver {
+            Some(source.name.clone())
+        } else {
+            source.parent.clone()
+        };
+    }
+    Ok(token)
+}
+
+/// Whom `token` stands for, or `None` for whoever sits at this machine.
+fn person(token: &Token) -> Option<&String> {
+    token
+        .owner
+        .as_ref()
+        .or((token.role == Role::Approver).then_some(&token.name))
+}
+
+pub fn invite(visit: &Visit, _: Nothing) -> Result<Pairing> {
+    let token = Pairing::token(Some(&visit.token))?;
+    let code = visit
+        .gate()
+        .broker()
+        .create_token(&token, &visit.approver()?)?;
+    Pairing::new(&site_url(&visit.daemon)?, &code, &token)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct NewBrowser {
+    /// What its name starts with, such as `firefox-android`.
+    #[serde(default)]
+    label: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Paired {
+    /// The name of the browser's token.
+    name: String,
+    /// Its secret, which is never shown again.
+    secret: String,
+}
+
+pub fn pair(visit: &Visit, NewBrowser { label }: NewBrowser) -> Result<Paired> {
+    let label: String = label
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
+        .take(MAX_LABEL)
+        .collect();
+    let label = Some(label.trim_matches('-'))
+        .filter(|label| !label.is_empty())
+        .unwrap_or("browser");
+    let token = derive_token(label, Role::Browser, BROWSER_LIFE, Some(&visit.token))?;
+    let (broker, actor) = (visit.gate().broker(), Approver::automatic("pairing"));
+    // Of browsers that race on one link, only one gets past this.
+    broker.revoke_token(&visit.token.name, &actor)?;
+    Ok(Paired {
+        secret: broker.create_token(&token, &actor)?,
+        name: token.name,
+    })
+}
+
+/// A named approver sees their own browsers, and the local user all of them.
+pub fn list(visit: &Visit, _: Nothing) -> Result<Vec<Token>> {
+    let viewer = person(&visit.token);
+    let mut tokens = visit.gate().broker().tokens()?;
+    tokens.retain(|token| {
+        token.role == Role::Browser && viewer.is_none_or(|viewer| person(token) == Some(viewer))
+    });
+    Ok(tokens)
+}
+
+pub fn unpair(visit: &Visit, nothing: Nothing) -> Result<()> {
+    if !list(visit, nothing)?
+        .iter()
+        .any(|browser| browser.name == visit.id)
+    {
+        return Err(Error::NotFound(format!(
+            "you have no browser named {}",
+            visit.id
+        )));
+    }
+    visit
+        .gate()
+        .broker()
+        .revoke_token(&visit.id, &visit.approver()?)
+}

@@ -1,0 +1,125 @@
+//! Which past calls a pattern would have covered: what to know before answering "always".
+
+use std::collections::BTreeMap;
+
+use holdpoint_approvals::Result;
+use holdpoint_approvals::audit::Filter;
+use holdpoint_policy::{Call, Context, Effect, Pattern, ReasonCode};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::http::route::Visit;
+use crate::policies::Project;
+
+/// Past calls that are judged again.
+const MAX_EXAMINED: usize = 300;
+/// Pages of the log that are searched for them.
+const MAX_PAGES: usize = 4;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Proposal {
+    /// The patterns that the answer would save.
+    patterns: Vec<Pattern>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Coverage {
+    /// Why a pattern can't be saved.
+    error: Option<String>,
+    /// The patterns allow the request's own call.
+    covers_request: bool,
+    /// How many of the project's latest calls that asked were judged again.
+    examined: usize,
+    /// Those that the patterns allow, commonest first.
+    calls: Vec<Covered>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Covered {
+    summary: String,
+    count: usize,
+}
+
+pub fn preview(visit: &Visit, Proposal { patterns }: Proposal) -> Result<Coverage> {
+    let (gate, broker) = (visit.gate(), visit.gate().broker());
+    let request = broker.request(&visit.id)?;
+    if let Err(why) = patterns.iter().try_for_each(Pattern::validate) {
+        return Ok(Coverage {
+            error: Some(why),
+            ..Coverage::default()
+        });
+    }
+    let question = &request.question;
+    let project = Project {
+        root: question.project.clone(),
+        key: question.project_key.clone(),
+    };
+    let policy = gate.policies().load(Some(&project));
+    let judge = |call: &Call, grants: &[Pattern]| {
+        let context = Context {
+            project: &project.root,
+            disk_root: question.disk_root.as_deref(),
+            session_grants: &[],
+            project_grants: grants,
+            taint: None,
+            repeats: 0,
+            restrictions: &[],
+        };
+        policy.judge(call, &context)
+    };
+    // Another part of a call may rest on a grant that exists already.
+    let held = broker
+        .grants()?
+        .into_iter()
+        .filter(|grant| grant.project == project.root);
+    let all_grants: Vec<_> = held
+        .map(|grant| grant.pattern)
+        .chain(patterns.iter().cloned())
+        .collect();
+    let covers = |call: &Call| {
+        judge(call, &patterns)
+            .actions
+            .iter()
+            .any(|action| action.code == ReasonCode::Grant)
+            && judge(call, &all_grants).effect == Effect::Allow
+    };
+
+    let mut filter = Filter {
+        verdict: Some(Effect::Ask),
+        project: Some(project.root.clone()),
+        limit: u32::try_from(MAX_EXAMINED).ok(),
+        ..Filter::default()
+    };
+    let mut past = Vec::new();
+    for _ in 0..MAX_PAGES {
+        let page = broker.log(&filter)?;
+        let entries = page.records.into_iter().map(|record| record.entry);
+        let whole =
+            entries.filter(|entry| !entry.cut && entry.request.as_ref() != Some(&request.id));
+        past.extend(whole.filter_map(|entry| Some((entry.summary, entry.call?))));
+        filter.before = page.next;
+        if page.next.is_none() || past.len() >= MAX_EXAMINED {
+            break;
+        }
+    }
+    past.truncate(MAX_EXAMINED);
+
+    let mut counts = BTreeMap::<_, usize>::new();
+    past.iter()
+        .filter(|(_, call)| covers(call))
+        .for_each(|(summary, _)| *counts.entry(summary).or_default() += 1);
+    let mut calls: Vec<_> = counts
+        .into_iter()
+        .map(|(summary, count)| Covered {
+            summary: summary.clone(),
+            count,
+        })
+        .collect();
+    calls.sort_by_key(|covered| std::cmp::Reverse(covered.count));
+    Ok(Coverage {
+        error: None,
+        covers_request: covers(&question.call),
+        examined: past.len(),
+        calls,
+    })
+}

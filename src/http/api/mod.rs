@@ -1,0 +1,46 @@
+//! The table of routes.
+
+pub(super) mod browsers;
+mod calls;
+mod coverage;
+mod events;
+mod oversight;
+pub(super) mod permission;
+mod requests;
+
+use super::route::Access::{Approver, Both, Pairing, Requester};
+use super::route::Endpoint::{Delete, Get, Post};
+use super::route::Route;
+
+#[rustfmt::skip]
+pub(super) fn routes() -> Vec<Route> {
+    vec![
+        Route::waiting(Post("/calls"), Requester, "Judge a call, and wait for an answer if it asks", calls::submit),
+        Route::new(Get("/calls/{id}"), Requester, "See where one's own request stands", calls::progress),
+        Route::new(Delete("/calls/{id}"), Requester, "Withdraw one's own request", calls::withdraw),
+        Route::streaming(Get("/events"), Both, "Follow requests and their answers", events::follow),
+
+        Route::new(Get("/permission"), Approver, "List pending requests, in nikcli's shape", permission::list),
+        Route::new(Post("/permission/{id}/reply"), Approver, "Answer a request, in nikcli's shape", permission::reply),
+
+        Route::new(Get("/overview"), Approver, "See what waits, and whether agents are paused", requests::overview),
+        Route::new(Get("/requests"), Approver, "List pending requests, oldest first", requests::list),
+        Route::new(Get("/requests/{id}"), Approver, "Review a request", requests::review),
+        Route::new(Post("/requests/{id}/answer"), Approver, "Answer a request; the first answer wins", requests::answer),
+        Route::new(Post("/requests/{id}/coverage"), Approver, "Try patterns on past calls", coverage::preview),
+
+        Route::new(Get("/grants"), Approver, "List grants and unused approvals", oversight::grants),
+        Route::new(Delete("/grants/{id}"), Approver, "Revoke a grant or an unused approval", oversight::revoke),
+        Route::new(Get("/sessions"), Approver, "List sessions, latest first", oversight::sessions),
+        Route::new(Delete("/sessions/{id}"), Approver, "End a session, which drops its grants", oversight::end_session),
+        Route::new(Post("/pause"), Approver, "Pause or resume a session, or all agents", oversight::set_paused),
+        Route::new(Get("/log"), Approver, "Read a page of the audit log", oversight::log),
+        Route::new(Get("/log/statistics"), Approver, "Count verdicts, and the causes of prompts", oversight::statistics),
+        Route::new(Get("/log/verification"), Approver, "Check the log's hash chain", oversight::verify_log),
+
+        Route::new(Post("/pairings"), Approver, "Make a one-time link that pairs a browser", browsers::invite),
+        Route::new(Post("/browsers"), Pairing, "Exchange a pairing code for a browser's token", browsers::pair),
+        Route::new(Get("/browsers"), Approver, "List one's paired browsers", browsers::list),
+        Route::new(Delete("/browsers/{id}"), Approver, "Unpair a browser, by name", browsers::unpair),
+    ]
+}

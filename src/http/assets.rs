@@ -1,0 +1,54 @@
+//! The page's files, embedded in the program. They hold no data, so they need no token.
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+
+use crate::daemon::Daemon;
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$((concat!("/", $name), include_str!(concat!("../../web/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "api.js",
+    "dom.js",
+    "format.js",
+    "icon.svg",
+    "icons.js",
+    "index.html",
+    "live.js",
+    "main.js",
+    "pages/always.js",
+    "pages/devices.js",
+    "pages/grants.js",
+    "pages/history.js",
+    "pages/inbox.js",
+    "pages/request.js",
+    "pages/sessions.js",
+    "pages/statistics.js",
+    "pairing.js",
+    "styles/controls.css",
+    "styles/frame.css",
+    "styles/pages.css",
+    "widgets.js"
+];
+
+pub(super) fn router() -> Router<Daemon> {
+    FILES
+        .iter()
+        .fold(Router::new(), |router, &(name, content)| {
+            let (path, media_type) = match name.rsplit('.').next() {
+                Some("html") => ("/", "text/html; charset=utf-8"),
+                Some("css") => (name, "text/css; charset=utf-8"),
+                Some("svg") => (name, "image/svg+xml"),
+                _ => (name, "text/javascript; charset=utf-8"),
+            };
+            router.route(
+                path,
+                get(move || async move { ([(header::CONTENT_TYPE, media_type)], content) }),
+            )
+        })
+}

@@ -1,0 +1,48 @@
+//! The one way in which holdpoint makes HTTP requests.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use holdpoint_policy::settings::http::HttpUrl;
+use rustls::crypto::CryptoProvider;
+
+use crate::daemon::protocol::VERSION;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The algorithms of every TLS connection, in and out.
+#[expect(
+    deprecated,
+    reason = "the provider with post-quantum key exchange is a far larger C build"
+)]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// A client for requests to `url`. It trusts the system's certificates, or those in
+/// `SSL_CERT_FILE`, and follows no redirect, which could take a credential elsewhere.
+pub fn client_for(url: &HttpUrl) -> Result<reqwest::Client, String> {
+    let mut roots = rustls::RootCertStore::empty();
+    if url.scheme() == "https" {
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    }
+    let tls = rustls::ClientConfig::builder_with_provider(cryptography())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?;
+    let client = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls.with_root_certificates(roots).with_no_client_auth())
+        .user_agent(format!("holdpoint/{VERSION}"))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_PATIENCE);
+    let client = if url.is_loopback() {
+        client.no_proxy()
+    } else {
+        client
+    };
+    client.build().map_err(describe_failure)
+}
+
+/// What went wrong, down to its root cause, without the URL, which may be a secret.
+pub fn describe_failure(error: reqwest::Error) -> String {
+    format!("{:#}", anyhow::Error::from(error.without_url()))
+}

@@ -1,0 +1,166 @@
+//! One row of the table of routes. The router and the OpenAPI document are both made from it, and
+//! a handler's signature gives its schemas, so the two can't disagree.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Query, Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, on};
+use axum::{Extension, Json, Router};
+use futures_util::future::BoxFuture;
+use holdpoint_approvals::{Error, Result};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use super::access::{Access, Visit};
+use super::failure::Failure;
+use super::site::Connection;
+use crate::daemon::Daemon;
+use crate::daemon::protocol::MAX_MESSAGE;
+
+/// A method and a path, in which `{id}` stands for one segment.
+#[derive(Clone, Copy, Debug)]
+pub enum Endpoint {
+    /// Its input is the query string.
+    Get(&'static str),
+    /// Its input is a JSON body.
+    Post(&'static str),
+    /// Its input is the query string.
+    Delete(&'static str),
+}
+
+impl Endpoint {
+    pub(super) fn path(self) -> &'static str {
+        let (Self::Get(path) | Self::Post(path) | Self::Delete(path)) = self;
+        path
+    }
+}
+
+/// The input of a route that takes none.
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+type Describe = fn(&mut SchemaGenerator) -> Schema;
+type Handler =
+    dyn Fn(Visit, Request) -> BoxFuture<'static, Result<Response, Failure>> + Send + Sync;
+
+/// Something that the API does.
+#[derive(Clone)]
+pub struct Route {
+    pub(super) endpoint: Endpoint,
+    pub(super) access: Access,
+    pub(super) summary: &'static str,
+    pub(super) input: Describe,
+    /// The JSON reply, or `None` for a stream of events.
+    pub(super) output: Option<Describe>,
+    handler: Arc<Handler>,
+}
+
+impl Route {
+    /// A route whose work may block.
+    pub fn new<I, O>(
+        endpoint: Endpoint,
+        access: Access,
+        summary: &'static str,
+        work: fn(&Visit, I) -> Result<O>,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + Send + 'static,
+    {
+        Self::waiting(endpoint, access, summary, move |visit, input| async move {
+            visit
+                .gate()
+                .clone()
+                .blocking(move |_| work(&visit, input))
+                .await
+        })
+    }
+
+    /// A route that waits. Its work is dropped if the client hangs up.
+    pub fn waiting<I, O, F>(
+        endpoint: Endpoint,
+        access: Access,
+        summary: &'static str,
+        work: impl Fn(Visit, I) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O>> + Send,
+    {
+        let respond = move |visit, input| async move { work(visit, input).await.map(Json) };
+        Self {
+            output: Some(SchemaGenerator::subschema_for::<O>),
+            ..Self::streaming(endpoint, access, summary, respond)
+        }
+    }
+
+    /// A route that answers with server-sent events.
+    pub fn streaming<I, R, F>(
+        endpoint: Endpoint,
+        access: Access,
+        summary: &'static str,
+        work: impl Fn(Visit, I) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send,
+        R: IntoResponse,
+        F: Future<Output = Result<R>> + Send,
+    {
+        let handler: Arc<Handler> = Arc::new(move |visit, request| {
+            Box::pin(async move {
+                let input = match endpoint {
+                    Endpoint::Post(_) => Json::from_request(request, &()).await?.0,
+                    Endpoint::Get(_) | Endpoint::Delete(_) => Query::try_from_uri(request.uri())?.0,
+                };
+                Ok(work(visit, input).await?.into_response())
+            })
+        });
+        Self {
+            endpoint,
+            access,
+            summary,
+            input: I::json_schema,
+            output: None,
+            handler,
+        }
+    }
+
+    /// The token is checked before any of the body is read.
+    async fn handle(
+        self,
+        daemon: Daemon,
+        connection: Connection,
+        request: Request,
+    ) -> Result<Response, Failure> {
+        let (mut parts, body) = request.into_parts();
+        let mut visit =
+            Visit::admit(daemon, connection, parts.headers.clone(), self.access).await?;
+        let Path(mut segments) =
+            Path::<HashMap<String, String>>::from_request_parts(&mut parts, &()).await?;
+        visit.id = segments.remove("id").unwrap_or_default();
+        if visit.id.contains('\0') {
+            return Err(Error::Invalid("an id can't hold a NUL".to_owned()).into());
+        }
+        (self.handler)(visit, Request::from_parts(parts, body)).await
+    }
+}
+
+pub(super) fn router(routes: &[Route]) -> Router<Daemon> {
+    let add = |router: Router<Daemon>, route: Route| {
+        let (path, method) = match route.endpoint {
+            Endpoint::Get(path) => (path, MethodFilter::GET),
+            Endpoint::Post(path) => (path, MethodFilter::POST),
+            Endpoint::Delete(path) => (path, MethodFilter::DELETE),
+        };
+        let handle = move |State(daemon), Extension(connection), request| {
+            route.handle(daemon, connection, request)
+        };
+        router.route(path, on(method, handle))
+    };
+    let limit = DefaultBodyLimit::max(usize::try_from(MAX_MESSAGE).unwrap_or(usize::MAX));
+    routes.iter().cloned().fold(Router::new(), add).layer(limit)
+}

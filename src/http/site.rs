@@ -1,0 +1,169 @@
+//! Where the server listens, and the names that it answers to.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use holdpoint_policy::settings::http::{HttpUrl, ListenAddress, Server};
+use url::{Host, Origin, Url};
+
+/// How the HTTP server listens. Each option overrides its key in the policy's `[server]`.
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "http")]
+pub struct Options {
+    /// Serve HTTP on this address; beyond loopback it needs TLS or --behind-proxy [default: 127.0.0.1:7465]
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<ListenAddress>,
+    /// The address that browsers use, if it is not the one listened on
+    #[arg(long)]
+    url: Option<HttpUrl>,
+    /// A PEM file with the certificate chain
+    #[arg(long, value_name = "FILE", value_parser = absolute)]
+    tls_cert: Option<PathBuf>,
+    /// A PEM file with the certificate's private key
+    #[arg(long, value_name = "FILE", value_parser = absolute)]
+    tls_key: Option<PathBuf>,
+    /// A proxy or tunnel at --url encrypts the traffic
+    #[arg(long)]
+    behind_proxy: bool,
+}
+
+fn absolute(path: &str) -> std::io::Result<PathBuf> {
+    std::path::absolute(path)
+}
+
+impl Options {
+    pub(super) fn over(&self, file: &Server) -> Server {
+        let (options, file) = (self.clone(), file.clone());
+        Server {
+            listen: options.listen.or(file.listen),
+            url: options.url.or(file.url),
+            tls_cert: options.tls_cert.or(file.tls_cert),
+            tls_key: options.tls_key.or(file.tls_key),
+            behind_proxy: options.behind_proxy || file.behind_proxy,
+        }
+    }
+}
+
+/// Refuses settings under which a token would cross a network in the clear.
+pub(super) fn check(settings: &Server) -> anyhow::Result<()> {
+    let has_tls = settings.tls_cert.is_some();
+    ensure!(
+        has_tls == settings.tls_key.is_some(),
+        "TLS needs both tls_cert and tls_key"
+    );
+    if let Some(ListenAddress(address)) = settings.listen {
+        ensure!(
+            address.ip().is_loopback() || has_tls || settings.behind_proxy,
+            "listening on {address}, beyond loopback, needs TLS: set tls_cert and tls_key, or behind_proxy and url"
+        );
+    }
+    let Some(url) = &settings.url else {
+        ensure!(
+            !settings.behind_proxy,
+            "behind_proxy needs url, the address at which the proxy is reached"
+        );
+        return Ok(());
+    };
+    ensure!(
+        url.is_confidential(),
+        "url must start with https://, since it leads beyond loopback"
+    );
+    ensure!(
+        url.path() == "/" && url.query().is_none(),
+        "url must have no path: holdpoint is served at a host's root"
+    );
+    ensure!(
+        has_tls || settings.behind_proxy || url.scheme() == "http",
+        "an https url needs tls_cert and tls_key, or behind_proxy"
+    );
+    Ok(())
+}
+
+/// A running server, as its clients know it.
+#[derive(Debug)]
+pub(super) struct Site {
+    scheme: &'static str,
+    address: SocketAddr,
+    public: Option<HttpUrl>,
+    behind_proxy: bool,
+}
+
+impl Site {
+    pub fn new(settings: &Server, address: SocketAddr) -> Self {
+        let scheme = if settings.tls_cert.is_some() {
+            "https"
+        } else {
+            "http"
+        };
+        Self {
+            scheme,
+            address,
+            public: settings.url.clone(),
+            behind_proxy: settings.behind_proxy,
+        }
+    }
+
+    /// What links start with.
+    pub fn url(&self) -> String {
+        match &self.public {
+            Some(url) => url.origin().ascii_serialization(),
+            None if self.address.ip().is_unspecified() => {
+                format!("{}://localhost:{}", self.scheme, self.address.port())
+            }
+            None => format!("{}://{}", self.scheme, self.address),
+        }
+    }
+}
+
+/// The connection that a request came over.
+#[derive(Clone, Debug)]
+pub(super) struct Connection {
+    pub site: std::sync::Arc<Site>,
+    pub local: SocketAddr,
+    pub peer: SocketAddr,
+}
+
+impl Connection {
+    /// The origin that the `Host` header `host` stands for, if it is ours.
+    ///
+    /// A name that anyone can point at this machine would make their page our origin, so the only
+    /// name besides the declared one is `localhost`.
+    pub fn origin_of(&self, host: &str) -> Option<Origin> {
+        let origin = |scheme: &str| Some(Url::parse(&format!("{scheme}://{host}")).ok()?.origin());
+        if let Some(public) = &self.site.public
+            && origin(public.scheme()) == Some(public.origin())
+        {
+            return Some(public.origin());
+        }
+        let origin = origin(self.site.scheme)?;
+        let Origin::Tuple(_, name, port) = &origin else {
+            return None;
+        };
+        let local = self.local.ip().to_canonical();
+        let is_ours = match name {
+            Host::Domain(name) => name == "localhost" && local.is_loopback(),
+            Host::Ipv4(address) => IpAddr::from(*address) == local,
+            Host::Ipv6(address) => IpAddr::from(*address) == local,
+        };
+        (is_ours && *port == self.local.port()).then_some(origin)
+    }
+
+    /// Whether `origin` is the declared URL's. A proxy may have rewritten `Host` on the way.
+    pub fn is_public_origin(&self, origin: &Origin) -> bool {
+        self.site
+            .public
+            .as_ref()
+            .is_some_and(|public| public.origin() == *origin)
+    }
+
+    /// Whether the peer is on another machine for certain.
+    pub fn is_from_elsewhere(&self) -> bool {
+        !self.peer.ip().to_canonical().is_loopback() && self.peer.ip() != self.local.ip()
+    }
+
+    /// Whether the caller is on this machine for certain. A proxy or a tunnel hides where it is.
+    pub fn is_from_here(&self) -> bool {
+        self.peer.ip().to_canonical().is_loopback() && !self.site.behind_proxy
+    }
+}

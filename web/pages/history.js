@@ -1,0 +1,120 @@
+// The audit log: a summary, and its entries, searched a page at a time.
+
+/** @import {LogPage, LogRecord, Page} from "../types.js" */
+
+import { get, latestOnly } from "../api.js";
+import { el, fill } from "../dom.js";
+import { answerInWords, date, duration, now, shortPath } from "../format.js";
+import { badge, button, codeInput, emptyState, explanation, heading, segments } from "../widgets.js";
+import { statisticsPanel } from "./statistics.js";
+
+const PAGE_SIZE = 50;
+/** The server doesn't announce plain verdicts, which can come by the thousand. */
+const POLL_MS = 5000;
+
+/** @returns {Page} */
+export function historyPage() {
+  const statistics = statisticsPanel();
+  const text = codeInput({ type: "search", placeholder: "Search commands, paths and ids", "aria-label": "Search the history" });
+  const list = el("ul", { class: "card rows entries" });
+  const more = el("div", { class: "more" });
+  let verdict = "";
+  /** The stretch of the log that the list covers: up to `newest`, and down to `before` unless that is null. */
+  let covered = /** @type {{newest: number, before: number | null} | undefined} */ (undefined);
+  let isLoading = false;
+
+  /**
+   * The server looks at a bounded stretch for each page, so a rare match can take several.
+   * @param {AbortSignal} signal
+   */
+  async function loadOlder(signal) {
+    fill(more, el("p", { class: "muted" }, "Searching…"));
+    for (let found = 0; found < PAGE_SIZE && covered?.before !== null; ) {
+      /** @type {LogPage} */
+      const page = await get("/log", { text: text.value, verdict, before: covered?.before, limit: PAGE_SIZE }, signal);
+      if (!covered) fill(list);
+      covered = { newest: covered?.newest ?? page.newest, before: page.next };
+      list.append(...page.records.map(entry));
+      found += page.records.length;
+    }
+    showEnd();
+  }
+
+  function showEnd() {
+    const nothing = text.value || verdict ? "No entry matches" : "Nothing has happened yet";
+    fill(more, covered?.before ? button("Show older", load) : !list.firstChild && emptyState("history", nothing, "Every verdict and answer is recorded here."));
+  }
+
+  const load = latestOnly(async (signal) => {
+    isLoading = true;
+    await loadOlder(signal).finally(() => (isLoading = signal.aborted));
+  });
+  const search = latestOnly(() => {
+    covered = undefined;
+    return load();
+  }, 150);
+  text.addEventListener("input", search);
+
+  const loadNewer = latestOnly(async (signal) => {
+    const stretch = covered;
+    if (!stretch) return load();
+    /** @type {LogPage} */
+    const page = await get("/log", { text: text.value, verdict, after: stretch.newest, limit: PAGE_SIZE }, signal);
+    if (covered !== stretch) return undefined;
+    if (page.next !== null) return search();
+    stretch.newest = page.newest;
+    list.prepend(...page.records.reverse().map(entry));
+    return showEnd();
+  });
+
+  async function refresh() {
+    await Promise.all([statistics.refresh(), isLoading || loadNewer()]);
+  }
+  const poll = setInterval(() => {
+    if (!node.isConnected) clearInterval(poll);
+    // The frame reports a server that can't be reached.
+    else if (!document.hidden && window.scrollY === 0) refresh().catch(() => {});
+  }, POLL_MS);
+
+  const verdicts = segments("Verdict", [["", "All"], ["allow", "Allowed"], ["ask", "Asked"], ["deny", "Denied"]], verdict, (chosen) => {
+    verdict = chosen;
+    return search();
+  });
+  const node = el(
+    "section",
+    { class: "stack" },
+    heading("History", "Every verdict and answer, with secrets redacted.", statistics.period),
+    statistics.node,
+    el("div", { class: "toolbar" }, text, verdicts),
+    list,
+    more,
+  );
+  return { node, refresh };
+}
+
+/** @param {LogRecord} record */
+function entry({ at, event, summary, verdict, agent, project, actions = [], request, answer, approver, waited_ms: waited }) {
+  const isToday = new Date(at).toDateString() === new Date(now()).toDateString();
+  const time = date(at, isToday ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  const answered = event === "answered" && answer && (answer.answer === "approve" ? badge("approved", "allow") : badge("refused", "deny"));
+  const by = approver && `${answer ? answerInWords(answer) : "Done"} by ${approver.name} (${approver.channel})`;
+  const facts = [
+    date(at, { dateStyle: "medium", timeStyle: "medium" }),
+    agent,
+    project && shortPath(project),
+    request && `request ${request}`,
+    by && (waited === undefined ? by : `${by} after ${duration(waited)}`),
+    answer?.answer === "deny" && answer.message && `“${answer.message}”`,
+  ];
+  return el(
+    "li",
+    {},
+    el(
+      "details",
+      {},
+      el("summary", {}, el("time", {}, time), answered || badge(verdict ?? event), el("code", {}, summary), el("span", { class: "muted" }, agent)),
+      el("div", { class: "facts" }, facts.filter(Boolean).map((fact) => el("span", {}, fact))),
+      actions.length > 0 && explanation(actions),
+    ),
+  );
+}

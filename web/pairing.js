@@ -1,0 +1,47 @@
+// Turns the code of a one-time link into this browser's own token.
+
+import { send, storedToken, storeToken } from "./api.js";
+import { el } from "./dom.js";
+
+/** @type {[RegExp, string][]} */
+const BROWSERS = [[/Firefox|FxiOS/, "firefox"], [/Edg/, "edge"], [/Chrome|CriOS/, "chrome"], [/Safari/, "safari"]];
+/** @type {[RegExp, string][]} */
+const SYSTEMS = [[/Android/, "android"], [/iPhone|iPad/, "ios"], [/Mac/, "mac"], [/Windows/, "windows"], [/Linux/, "linux"]];
+
+function label() {
+  return [BROWSERS, SYSTEMS].flatMap((names) => names.find(([sign]) => sign.test(navigator.userAgent))?.[1] ?? []).join("-");
+}
+
+/**
+ * A browser that is paired already spends the code all the same, and gives up its old token.
+ * @param {string} code
+ */
+export async function pair(code) {
+  const former = storedToken();
+  const paired = await send("/browsers", { method: "POST", token: code, body: { label: label() } });
+  storeToken((await paired.json()).secret);
+  if (!former) return;
+  try {
+    const { token: name } = await (await send("/overview", { token: former })).json();
+    await send(`/browsers/${encodeURIComponent(name)}`, { method: "DELETE", token: former });
+  } catch {
+    // It had expired or been revoked.
+  }
+}
+
+/**
+ * All that a browser without a token sees.
+ * @param {boolean} linkFailed
+ */
+export function unpairedPage(linkFailed) {
+  return el(
+    "main",
+    { class: "unpaired" },
+    el("img", { src: "/icon.svg", alt: "", width: 56, height: 56 }),
+    el("h1", {}, "Pair this browser"),
+    linkFailed && el("p", { class: "banner warning" }, "That link has expired, or has been used."),
+    el("p", {}, "Only a paired browser can see and answer requests. Get a one-time link in a terminal:"),
+    el("code", { class: "block" }, "holdpoint ui"),
+    el("p", { class: "muted" }, "For a phone, add ", el("code", {}, "--qr"), ", or open Devices in a paired browser."),
+  );
+}

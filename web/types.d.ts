@@ -1,0 +1,148 @@
+// The parts of the API's replies that the page reads. /openapi.json describes all of them.
+
+export type Effect = "allow" | "ask" | "deny";
+export type Kind = "shell" | "read" | "write" | "fetch" | "tool";
+export type Scope = "once" | "session" | "always";
+
+export interface Overview {
+  pending: number;
+  oldest: Waiting[];
+  paused: boolean;
+  policy_error: string | null;
+  token: string;
+  home: string;
+  now: number;
+}
+
+export interface Waiting {
+  id: string;
+  votes: string[];
+  votes_missing: number;
+}
+
+export interface Pattern {
+  kind: Kind;
+  pattern: string;
+  args?: Record<string, string>;
+}
+
+export interface Action {
+  kind: Kind;
+  subject: string;
+  verdict: Effect;
+  code: string;
+  reason: string;
+  rule?: { pattern: string; file: string; line: number };
+}
+
+export interface Verdict {
+  verdict: Effect;
+  actions: Action[];
+  widest_scope: Scope;
+  remember: Pattern[];
+  remember_exact?: Pattern[];
+  remember_rule?: Pattern[];
+  timeout: { secs: number; allows: boolean };
+  notices?: string[];
+}
+
+export interface Approver {
+  name: string;
+  channel: string;
+}
+
+export type Answer =
+  | { answer: "approve"; scope: Scope; save?: { custom: Pattern[] } }
+  | { answer: "deny"; message?: string; others?: boolean };
+
+export interface Request {
+  id: string;
+  status: string;
+  created_at: number;
+  expires_at: number;
+  project: string;
+  call: { agent: string; cwd: string };
+  verdict: Verdict;
+  decision?: Answer & { approver: Approver };
+}
+
+export type Line = { text: string; style: "plain" | "asked" | "added" | "removed" | "note" }[];
+
+export interface Review {
+  request: Request;
+  who: string;
+  summary: string;
+  warning: string | null;
+  body: Line[];
+}
+
+export interface Coverage {
+  error: string | null;
+  covers_request: boolean;
+  examined: number;
+  calls: { summary: string; count: number }[];
+}
+
+export interface Grant extends Pattern {
+  id: string;
+  scope: Scope;
+  agent: string;
+  project: string;
+  audience: string;
+  approver: string;
+  created_at: number;
+}
+
+export interface Session {
+  id: string;
+  agent: string;
+  name: string;
+  project: string;
+  taint: string | null;
+  paused: boolean;
+  last_seen: number;
+}
+
+export interface LogRecord {
+  seq: number;
+  at: number;
+  event: string;
+  summary: string;
+  verdict?: Effect;
+  agent?: string;
+  project?: string;
+  actions?: Action[];
+  request?: string;
+  answer?: Answer;
+  approver?: Approver;
+  waited_ms?: number;
+}
+
+export interface LogPage {
+  records: LogRecord[];
+  next: number | null;
+  newest: number;
+}
+
+export interface Statistics {
+  hours: ({ hour: number } & Record<Effect, number>)[];
+  causes: { cause: string; calls: number }[];
+}
+
+export interface Token {
+  name: string;
+  created_at: number;
+  expires_at: number;
+}
+
+export interface Pairing {
+  url: string;
+  qr: string[];
+}
+
+/** One of the app's screens. */
+export interface Page {
+  node: HTMLElement;
+  /** Called at first, and whenever something has changed on the server. */
+  refresh(overview: Overview): Promise<void>;
+}

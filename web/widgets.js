@@ -1,0 +1,169 @@
+// The pieces that the pages are made of.
+
+/** @import {Action} from "./types.js" */
+/** @import {Attributes, Child} from "./dom.js" */
+
+import { el, fill } from "./dom.js";
+import { shortPath } from "./format.js";
+import { icon } from "./icons.js";
+
+/**
+ * @param {string} message
+ * @param {"done" | "failed"} tone
+ */
+export function toast(message, tone = "done") {
+  const note = el("p", { class: `toast ${tone}` }, message);
+  document.getElementById("toasts")?.replaceChildren(note);
+  setTimeout(() => note.remove(), tone === "done" ? 3000 : 8000);
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  const message = error instanceof Error ? error.message : String(error);
+  return message.startsWith("holdpoint") ? message : message.replace(/^[a-z]/, (first) => first.toUpperCase());
+}
+
+/**
+ * A button that ignores further presses while its action is under way.
+ * @param {Child | Child[]} label
+ * @param {() => unknown} action
+ * @param {Attributes} attributes
+ */
+export function button(label, action, attributes = {}) {
+  const control = el("button", { type: "button", ...attributes }, label);
+  control.addEventListener("click", () => whileBusy(control, action));
+  return control;
+}
+
+/**
+ * @param {HTMLElement} control
+ * @param {() => unknown} action
+ */
+async function whileBusy(control, action) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  try {
+    await action();
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+/**
+ * @param {string} title
+ * @param {string} purpose
+ * @param {Child[]} controls
+ */
+export function heading(title, purpose, ...controls) {
+  return el("header", { class: "heading" }, el("div", {}, el("h1", {}, title), el("p", {}, purpose)), controls);
+}
+
+/**
+ * @param {import("./icons.js").IconName} symbol
+ * @param {string} title
+ * @param {Child[]} text
+ */
+export function emptyState(symbol, title, ...text) {
+  return el("div", { class: "empty" }, icon(symbol), el("h2", {}, title), el("p", {}, text));
+}
+
+/**
+ * @param {string} text
+ * @param {string} tone
+ */
+export function badge(text, tone = text) {
+  return el("span", { class: `badge ${tone}` }, text);
+}
+
+/**
+ * A line of a list: what it is, some facts about it, and what can be done with it.
+ * @param {Child[]} title
+ * @param {Child[]} facts
+ * @param {Child[]} controls
+ */
+export function row(title, facts, ...controls) {
+  const known = facts.filter(Boolean).map((fact) => el("span", {}, fact));
+  const about = el("div", { class: "about" }, el("div", { class: "title" }, title), known.length > 0 && el("div", { class: "facts" }, known));
+  return el("li", { class: "row" }, about, el("div", { class: "controls" }, controls));
+}
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ */
+export function field(label, control) {
+  return el("label", { class: "field" }, el("span", {}, label), control);
+}
+
+/**
+ * A text box for commands, paths and patterns, which a phone must not correct.
+ * @param {Attributes} attributes
+ */
+export function codeInput(attributes) {
+  const untouched = { autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false" };
+  return el("input", { type: "text", class: "code", ...untouched, ...attributes });
+}
+
+/**
+ * A choice of one among a few.
+ * @template {string} V
+ * @param {string} label
+ * @param {[V, string][]} options Each value with its text.
+ * @param {V} chosen
+ * @param {(value: V) => unknown} choose
+ */
+export function segments(label, options, chosen, choose) {
+  const choices = options.map(([value, text]) => {
+    const radio = el("input", { type: "radio", name: label, checked: value === chosen, onchange: () => choose(value) });
+    return el("label", {}, radio, el("span", {}, text));
+  });
+  return el("div", { class: "segments", role: "radiogroup", "aria-label": label }, choices);
+}
+
+/**
+ * How each action was judged, and by which rule.
+ * @param {Action[]} actions
+ */
+export function explanation(actions) {
+  const item = (/** @type {Action} */ { verdict, kind, subject, reason, rule }) =>
+    el(
+      "li",
+      {},
+      badge(verdict),
+      el(
+        "div",
+        {},
+        el("div", { class: "subject" }, kind !== "shell" && el("span", { class: "muted" }, `${kind} `), el("code", {}, subject)),
+        el("p", {}, reason, rule && el("span", { class: "source" }, ` ${shortPath(rule.file)}:${rule.line}`)),
+      ),
+    );
+  return el("ul", { class: "explanation" }, actions.map(item));
+}
+
+/**
+ * Opens a form in a dialog. It closes once `submit` has succeeded, and else shows the error.
+ * @param {string} title
+ * @param {Child[]} content
+ * @param {{label: string, tone?: string, submit: () => unknown}} [action] Without one, it can only be closed.
+ */
+export function openDialog(title, content, action) {
+  const problem = el("p", { class: "problem", role: "alert" });
+  const confirm = action && el("button", { type: "submit", class: action.tone ?? "primary" }, action.label);
+  const cancel = button(action ? "Cancel" : "Close", () => dialog.close());
+  const form = el("form", {}, el("h2", {}, title), content, problem, el("footer", {}, cancel, confirm));
+  const dialog = el("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    try {
+      await whileBusy(form, async () => {
+        await action?.submit();
+        dialog.close();
+      });
+    } catch (error) {
+      fill(problem, messageOf(error));
+    }
+  });
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
