@@ -5,6 +5,8 @@ mod desktop;
 #[cfg(feature = "tui")]
 pub mod watch;
 mod webhook;
+#[cfg(any(feature = "desktop", feature = "tui"))]
+mod wrap;
 
 use std::time::Duration;
 

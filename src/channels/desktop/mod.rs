@@ -1,6 +1,61 @@
-//! Notifications and the tray icon.
+//! Notifications and the tray icon. Both live on the session bus, and the daemon needs neither.
 
-/// Starts both in the background.
-pub fn start(_daemon: &crate::daemon::Daemon) -> tokio::task::JoinHandle<()> {
-    tokio::spawn(async {})
+mod bus;
+mod card;
+mod icon;
+mod notifications;
+mod popup;
+mod queue;
+mod screen;
+mod tray;
+
+use holdpoint_approvals::{Answer, Approver, Error};
+use tokio::task::JoinHandle;
+
+use crate::daemon::Daemon;
+
+/// What to do about a daemon that can't see the desktop.
+const BUS_ADVICE: &str = "answer with `holdpoint watch`, or run `holdpoint stop` and then \
+                          `holdpoint pending` in a terminal on the desktop";
+
+/// Starts both in the background. The task ends once a stopping daemon's notifications are down.
+pub fn start(daemon: &Daemon) -> JoinHandle<()> {
+    tray::start(daemon);
+    daemon.runtime.spawn(notifications::run(daemon.clone()))
+}
+
+/// Whether the environment names a session bus. Without a name, zbus would guess at one.
+fn find_bus() -> Result<(), String> {
+    if ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]
+        .into_iter()
+        .any(|name| std::env::var(name).is_ok())
+    {
+        Ok(())
+    } else {
+        Err(no_bus("DBUS_SESSION_BUS_ADDRESS is not set"))
+    }
+}
+
+fn no_bus(cause: impl std::fmt::Display) -> String {
+    format!("no session bus ({cause}); {BUS_ADVICE}")
+}
+
+/// Passes on the answer given on `channel`. This blocks.
+fn decide(daemon: &Daemon, channel: &str, id: &str, answer: Answer) {
+    match daemon.gate.decide(id, answer, Approver::local(channel)) {
+        // Another channel was quicker, or a dismissed request has a quorum.
+        Ok(_) | Err(Error::Conflict(_) | Error::Forbidden(_)) => {}
+        Err(error) => tracing::warn!("the {channel}'s answer to request {id} failed: {error}"),
+    }
+}
+
+/// Opens the web inbox in the background, on `request` if there is one.
+fn open_inbox(daemon: &Daemon, request: Option<String>) {
+    let daemon = daemon.clone();
+    tokio::task::spawn_blocking(move || {
+        let link = crate::http::pairing_link(&daemon, request.as_deref());
+        if let Err(error) = link.and_then(|link| crate::http::open_in_browser(&link)) {
+            tracing::warn!("the inbox can't be opened: {error:#}. Answer with `holdpoint watch`");
+        }
+    });
 }

@@ -1,0 +1,161 @@
+//! The notification channel: it follows the bus and its server, and turns clicks into answers.
+
+use holdpoint_approvals::Answer;
+use holdpoint_policy::Scope;
+use holdpoint_policy::settings::Notify;
+
+use super::bus::{Bus, Signal};
+use super::popup::Button;
+use super::queue::Queue;
+use super::screen::{Group, Screen, Subject};
+use super::{decide, find_bus, no_bus, open_inbox};
+use crate::daemon::Daemon;
+
+const SERVICE: &str = "notifications";
+const CHANNEL: &str = "notification";
+
+/// Runs until the daemon stops. While the channel is off, each new request is a new try.
+pub async fn run(daemon: Daemon) {
+    let mut notifier = Notifier {
+        queue: Queue::new(&daemon.gate),
+        daemon: daemon.clone(),
+        screen: None,
+    };
+    let forever = async {
+        loop {
+            let cause = match notifier.connect().await {
+                Ok(bus) => notifier.serve(bus).await,
+                Err(cause) => cause,
+            };
+            notifier.clear_screen().await;
+            daemon.report(SERVICE, false, cause);
+            notifier.queue.arrival().await;
+        }
+    };
+    tokio::select! {
+        () = daemon.stopping() => {}
+        () = forever => {}
+    }
+    notifier.clear_screen().await;
+}
+
+struct Notifier {
+    daemon: Daemon,
+    queue: Queue,
+    screen: Option<Screen>,
+}
+
+impl Notifier {
+    async fn connect(&self) -> Result<Bus, String> {
+        self.check_setting().await?;
+        find_bus()?;
+        Bus::connect().await.map_err(no_bus)
+    }
+
+    async fn check_setting(&self) -> Result<(), String> {
+        match self
+            .daemon
+            .gate
+            .blocking(|gate| Ok(gate.policy().settings().approval.notify))
+            .await
+        {
+            Ok(Some(Notify::None)) => Err("the policy says `notify = \"none\"`".to_owned()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns why it has ended.
+    async fn serve(&mut self, mut bus: Bus) -> String {
+        let mut may_find_server = true;
+        loop {
+            if let Err(cause) = self.check_setting().await {
+                return cause;
+            }
+            self.refresh(may_find_server.then_some(&bus)).await;
+            may_find_server = loop {
+                tokio::select! {
+                    // Answers first, or a popup that was just dismissed might be shown again.
+                    biased;
+                    signal = bus.signal() => match signal {
+                        None => return no_bus("it has gone away"),
+                        Some(Signal::Replaced { old, new }) => {
+                            self.screen.take_if(|screen| screen.server.owner == old);
+                            // Asking for a server that has just ended would make the bus start it again.
+                            break !new.is_empty();
+                        }
+                        Some(signal) => self.hear(signal).await,
+                    },
+                    () = self.queue.changed() => break true,
+                }
+            };
+        }
+    }
+
+    async fn refresh(&mut self, bus: Option<&Bus>) {
+        if let (None, Some(bus)) = (&self.screen, bus) {
+            self.screen = bus.server().await.ok().map(Screen::new);
+        }
+        let Some(screen) = &mut self.screen else {
+            let advice = "no notification server; start one, such as dunst or mako, or answer with `holdpoint watch`";
+            return self.daemon.report(SERVICE, false, advice);
+        };
+        self.queue.read().await;
+        match screen.show(&self.queue).await {
+            Ok(()) => {
+                self.daemon
+                    .report(SERVICE, true, format!("shown by {}", screen.server.product))
+            }
+            Err(error) => self.daemon.report(
+                SERVICE,
+                false,
+                format!("{} failed: {error}", screen.server.product),
+            ),
+        }
+    }
+
+    async fn hear(&mut self, signal: Signal) {
+        let Some(screen) = &mut self.screen else {
+            return;
+        };
+        let Some((subject, button)) = screen.interpret(signal) else {
+            return;
+        };
+        let daemon = self.daemon.clone();
+        let answered = match (subject, button) {
+            (Subject::Request(id), Button::Review) => return open_inbox(&daemon, Some(id)),
+            (Subject::Group, Button::Review | Button::Approve) => return open_inbox(&daemon, None),
+            (Subject::Request(id), Button::Approve | Button::Deny) => {
+                let answer = if button == Button::Approve {
+                    Answer::approve(Scope::Once)
+                } else {
+                    Answer::deny(None)
+                };
+                tokio::task::spawn_blocking(move || decide(&daemon, CHANNEL, &id, answer))
+            }
+            (Subject::Group, Button::Deny) => {
+                let group = screen.group.clone();
+                tokio::task::spawn_blocking(move || deny_group(&daemon, &group))
+            }
+        };
+        if let Err(error) = answered.await {
+            tracing::warn!("a notification's answer failed: {error}");
+        }
+    }
+
+    async fn clear_screen(&mut self) {
+        if let Some(mut screen) = self.screen.take() {
+            screen.close_unless(|_| false).await;
+        }
+    }
+}
+
+fn deny_group(daemon: &Daemon, group: &Group) {
+    match daemon.gate.broker().pending() {
+        Ok(pending) => {
+            for request in pending.iter().filter(|request| group.holds(request)) {
+                decide(daemon, CHANNEL, &request.id, Answer::deny(None));
+            }
+        }
+        Err(error) => tracing::warn!("the dismissed requests can't be denied: {error}"),
+    }
+}
