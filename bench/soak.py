@@ -14,7 +14,7 @@ POLICY = '[shell]\ndeny = ["rm *"]\n[log]\nmax_entries = 50000\n'
 
 
 def one_call(world: World, number: int, chance: random.Random) -> None:
-    """Nine in ten are allowed. The rest are denied, or ask and are approved, refused or abandoned."""
+    """Nine in ten are allowed. The rest are denied, or are held and then answered or left."""
     session = f"session{number // 200}"
     fate = chance.choices(["allow", "deny", "approve", "refuse", "abandon"], [90, 4, 3, 2, 1])[0]
     program = {"allow": "cat", "deny": "rm"}.get(fate, "make")

@@ -27,7 +27,7 @@ class Program:
             streams = [stdin.fileno(), discard.fileno(), discard.fileno()]
             actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(streams)]
             started = time.perf_counter()
-            pid = os.posix_spawn(self.argv[0], list(self.argv), self.env, file_actions=actions)
+            pid = os.posix_spawn(self.argv[0], tuple(self.argv), self.env, file_actions=actions)
             _, status = os.waitpid(pid, 0)
             elapsed = time.perf_counter() - started
         assert status == 0, f"{self.argv} ended with {os.waitstatus_to_exitcode(status)}"

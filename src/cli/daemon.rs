@@ -16,7 +16,7 @@ pub enum Command {
         json: bool,
     },
     /// Run the daemon in the foreground (it starts by itself otherwise)
-    Serve(Options),
+    Serve(Box<Options>),
     /// End the daemon; pending requests stay, and their callers start the next one
     Stop,
 }
@@ -25,7 +25,7 @@ impl Command {
     pub fn run(self, home: &Home) -> anyhow::Result<()> {
         let desk = Desk::existing(home);
         match self {
-            Self::Serve(options) => serve(home, options)?,
+            Self::Serve(options) => serve(home, *options)?,
             Self::Status { json: true } => {
                 output::json(&desk.is_running().then(|| desk.status()).transpose()?)?
             }

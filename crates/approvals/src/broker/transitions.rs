@@ -218,9 +218,9 @@ impl Transaction<'_> {
         }
     }
 
-    /// Of a forwarded request only the answers are logged here: its daemon sends the rest.
+    /// Only the daemon that forwarded a request knows whether its call was released, and it says so.
     fn log(&mut self, request: &Request, event: Event) {
-        if !request.question.forwarded {
+        if !(request.question.forwarded && event == Event::Released) {
             self.entries.push(Entry::about(request, event, self.now));
         }
     }
