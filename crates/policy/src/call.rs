@@ -35,6 +35,29 @@ pub struct Call {
     pub intents: Vec<Intent>,
 }
 
+impl Call {
+    /// A call that does one thing. Its tool is the intent's, or else is named as the intent's kind.
+    pub fn new(
+        agent: impl Into<String>,
+        session: impl Into<String>,
+        cwd: impl Into<PathBuf>,
+        intent: Intent,
+    ) -> Self {
+        let tool = match &intent {
+            Intent::Tool { name, .. } => name,
+            other => other.kind().as_str(),
+        };
+        Self {
+            agent: agent.into(),
+            session: session.into(),
+            tool: tool.to_owned(),
+            cwd: cwd.into(),
+            intents: vec![intent],
+            ..Self::default()
+        }
+    }
+}
+
 /// One thing that a call would do, as its door understood it. Paths and URLs are as written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
