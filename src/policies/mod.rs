@@ -1,41 +1,87 @@
 //! Finds, reads and caches the policy files that apply in a project.
 
+pub mod foreign;
+mod loader;
+mod project;
+mod reading;
+mod trust;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use holdpoint_policy::Policy;
+use holdpoint_policy::{Policy, PolicyFile, Role};
+use parking_lot::Mutex;
 
+use self::loader::{Compiled, Loader};
+pub use self::project::Project;
+use self::project::real_path;
+use self::reading::Reading;
+pub use self::trust::ProjectFile;
 use crate::Home;
+
+/// The policies of more projects than this are built anew when they are next needed.
+const MAX_CACHED: usize = 256;
 
 /// A source of policies that follows edits to their files.
 #[derive(Debug)]
 pub struct Policies {
     home: Home,
+    real_home: PathBuf,
+    origin: Origin,
+    compiled: Compiled,
+    /// By project root, which is empty for no project.
+    cached: Mutex<HashMap<OsString, Arc<Cached>>>,
 }
 
-/// The project that a folder belongs to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Project {
-    /// Where relative patterns start.
-    pub root: PathBuf,
-    /// What grants and trust are kept under: the same for all worktrees of a repository.
-    pub key: PathBuf,
+#[derive(Debug)]
+enum Origin {
+    Discovered,
+    File(PathBuf),
+    Text(Arc<PolicyFile>),
+}
+
+#[derive(Debug)]
+struct Cached {
+    policy: Arc<Policy>,
+    reading: Reading,
 }
 
 impl Policies {
     /// The managed, user and project files.
     pub fn discover(home: Home) -> Self {
-        Self { home }
+        Self::new(home, Origin::Discovered)
     }
 
     /// The managed file, and `file`, in any format that we read, in place of all others.
-    pub fn with_file(home: Home, _file: PathBuf) -> Self {
-        Self { home }
+    pub fn with_file(home: Home, file: PathBuf) -> Self {
+        let file = std::path::absolute(&file).unwrap_or(file);
+        Self::new(home, Origin::File(file))
+    }
+
+    /// What a `--policy` option chooses.
+    pub fn chosen(home: &Home, file: Option<PathBuf>) -> Self {
+        match file {
+            Some(file) => Self::with_file(home.clone(), file),
+            None => Self::discover(home.clone()),
+        }
     }
 
     /// Only this text, in our own format.
-    pub fn from_text(_home: Home, _text: &str) -> Result<Self, String> {
-        unimplemented!()
+    pub fn from_text(home: Home, text: &str) -> Result<Self, String> {
+        let file = PolicyFile::parse("policy", text).map_err(|error| error.to_string())?;
+        Ok(Self::new(home, Origin::Text(Arc::new(file))))
+    }
+
+    fn new(home: Home, origin: Origin) -> Self {
+        Self {
+            real_home: real_path(&home.user),
+            home,
+            origin,
+            compiled: Compiled::default(),
+            cached: Mutex::default(),
+        }
     }
 
     /// The folders in use.
@@ -44,12 +90,57 @@ impl Policies {
     }
 
     /// The project around `cwd`.
-    pub fn project(&self, _cwd: &Path) -> Project {
-        unimplemented!()
+    pub fn project(&self, cwd: &Path) -> Project {
+        Project::around(cwd, &self.real_home)
+    }
+
+    /// False if the root is home or above it, which are never a project.
+    pub fn is_project(&self, project: &Project) -> bool {
+        !self.real_home.starts_with(&project.root)
     }
 
     /// The policy as the files now stand: for `project`, or without any project's files.
-    pub fn load(&self, _project: Option<&Project>) -> Arc<Policy> {
-        Arc::default()
+    pub fn load(&self, project: Option<&Project>) -> Arc<Policy> {
+        let project = project.filter(|_| matches!(self.origin, Origin::Discovered));
+        let key = project.map(|project| project.root.as_os_str());
+        let key = key.unwrap_or_default();
+        let cached = self.cached.lock().get(key).cloned();
+        if let Some(cached) = cached
+            .as_ref()
+            .filter(|cached| cached.reading.still_holds())
+        {
+            return Arc::clone(&cached.policy);
+        }
+        let (policy, reading) = self.build(project);
+        let policy = Arc::new(policy);
+        let mut all = self.cached.lock();
+        if all.len() >= MAX_CACHED {
+            all.clear();
+        }
+        let fresh = Cached {
+            policy: Arc::clone(&policy),
+            reading,
+        };
+        all.insert(key.to_owned(), Arc::new(fresh));
+        policy
+    }
+
+    fn build(&self, project: Option<&Project>) -> (Policy, Reading) {
+        let mut loader = Loader::new(&self.home, &self.real_home, &self.compiled);
+        match &self.origin {
+            Origin::Discovered => {
+                loader.add_managed();
+                loader.add_if_present(&self.home.policy_file(), Role::User);
+                project
+                    .into_iter()
+                    .for_each(|project| loader.add_project(project));
+            }
+            Origin::File(path) => {
+                loader.add_managed();
+                loader.add_named(path);
+            }
+            Origin::Text(file) => loader.add(Ok(Arc::clone(file)), Role::User, None),
+        }
+        loader.finish()
     }
 }

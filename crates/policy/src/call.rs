@@ -218,3 +218,17 @@ pub enum ToolClass {
     #[default]
     Write,
 }
+
+impl ToolClass {
+    /// Every class.
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Bookkeeping];
+
+    /// The word in files and output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Bookkeeping => "bookkeeping",
+            Self::Read => "read",
+            Self::Write => "write",
+        }
+    }
+}

@@ -2,17 +2,35 @@
 //!
 //! One principle settles every doubt: an allow is read narrowly, a deny widely, and what cannot
 //! be understood is never allowed.
+//!
+//! A [`PolicyFile`] is compiled from text, a [`Policy`] joins the files of one project, and
+//! [`Policy::judge`] turns a [`Call`] into a [`Verdict`].
 
 mod call;
+mod disk;
+mod file;
+mod guards;
+mod ignored;
+mod index;
+mod judge;
+mod options;
+mod pattern;
 mod policy;
+mod precedence;
 mod reason;
+mod rule;
 pub mod secrets;
 pub mod settings;
 mod verdict;
 
 pub use call::{Call, Change, Intent, Replacement, ToolClass};
-pub use policy::{Context, Policy, Restriction};
+pub use file::{Example, LoadError, PolicyFile};
+pub use guards::protection::PROJECT_FOLDER;
+pub use options::Preset;
+pub use pattern::Syntax;
+pub use policy::{Context, Layer, Places, Policy, Restriction, Role, Sources};
 pub use reason::ReasonCode;
+pub use rule::Rule;
 pub use settings::Settings;
 pub use verdict::{
     Action, Effect, Kind, Pattern, Quorum, Remember, RuleRef, Scope, Timeout, Verdict,

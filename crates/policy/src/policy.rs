@@ -1,21 +1,100 @@
-//! A loaded policy, and the one function that judges a call.
+//! The files that apply in one project, each with the say that it has.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use holdpoint_shell::{Declarations, Disk, RealDisk};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Effect, Kind, Pattern, Settings, Verdict};
+use crate::disk::{NoDisk, RootedDisk};
+use crate::options::Options;
+use crate::{
+    Call, Effect, Kind, LoadError, Pattern, PolicyFile, Preset, ReasonCode, Settings, Verdict,
+    judge,
+};
 
 /// Every file that applies in one project, compiled.
 #[derive(Debug, Default)]
 pub struct Policy {
+    pub(crate) layers: Vec<Layer>,
+    pub(crate) places: Places,
+    /// Why a project's file has given way to its last good copy.
+    pub(crate) fallback: Option<String>,
+    load_error: Option<String>,
+    notices: Vec<String>,
     settings: Settings,
+    general: View,
+    profiles: BTreeMap<String, View>,
+}
+
+/// What a loader found.
+#[derive(Debug, Default)]
+pub struct Sources {
+    /// The files. Among those that can set an option, a later one overrides an earlier.
+    pub layers: Vec<Layer>,
+    /// Why a file without a good copy doesn't load. Every call is then denied.
+    pub error: Option<LoadError>,
+    /// Why a file with a good copy doesn't load. Whatever is not denied then asks.
+    pub fallback: Option<LoadError>,
+    /// What the user should know about the files.
+    pub notices: Vec<String>,
+}
+
+/// One file, and the say that it has.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// The file.
+    pub file: Arc<PolicyFile>,
+    /// Its say.
+    pub role: Role,
+    /// Where its relative patterns start, if not at the session's project root.
+    pub root: Option<String>,
+}
+
+/// The say that a file has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The machine's administrator wrote it. Nothing lifts its asks.
+    Managed,
+    /// As managed, but it came from a team server, so it can't configure this machine.
+    Team,
+    /// The user's own.
+    User,
+    /// A project's, which the user has trusted.
+    Trusted,
+    /// A project's, which can only tighten.
+    Untrusted,
+    /// An earlier copy or an outer project's, of which only the denies count.
+    DeniesOnly,
+}
+
+/// The real paths that a policy's verdicts depend on.
+#[derive(Clone, Debug, Default)]
+pub struct Places {
+    /// The user's home.
+    pub home: String,
+    /// What `/tmp` leads to.
+    pub temp: String,
+    /// The state folder, which no agent may touch.
+    pub state: Vec<String>,
+    /// The policy files, present or not, which no agent may change.
+    pub policy_files: Vec<String>,
+}
+
+/// What the files together say for one profile, rules aside.
+#[derive(Debug, Default)]
+pub(crate) struct View {
+    pub options: Options,
+    pub declared: Declarations,
+    pub guards_off: Vec<ReasonCode>,
 }
 
 /// What a judgement depends on besides the policy and the call.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
-    /// The session's project root.
+    /// The real path of the session's project root.
     pub project: &'a Path,
     /// The folder beneath which the caller's disk shows (`/` for our own), or `None` if it can't
     /// be seen. Then paths ask, unless denied.
@@ -43,10 +122,94 @@ pub struct Restriction {
     pub pattern: String,
 }
 
+impl<'a> Context<'a> {
+    /// A session's first call, on this machine.
+    pub fn fresh(project: &'a Path) -> Self {
+        Self {
+            project,
+            disk_root: Some(Path::new("/")),
+            session_grants: &[],
+            project_grants: &[],
+            taint: None,
+            repeats: 0,
+            restrictions: &[],
+        }
+    }
+}
+
+impl Role {
+    pub(crate) fn is_managed(self) -> bool {
+        matches!(self, Self::Managed | Self::Team)
+    }
+
+    /// Whether the file's allows count.
+    pub fn can_loosen(self) -> bool {
+        !matches!(self, Self::Untrusted | Self::DeniesOnly)
+    }
+}
+
 impl Policy {
+    /// Joins the files that a loader found.
+    pub fn new(sources: Sources, places: Places) -> Self {
+        let Sources {
+            layers,
+            error,
+            fallback,
+            mut notices,
+        } = sources;
+        let fallback = fallback.map(|error| error.to_string());
+        notices.extend(fallback.iter().map(|error| {
+            format!("{error}. Until it is mended, its earlier denies hold and all else asks.")
+        }));
+        notices.extend(layers.iter().flat_map(Layer::ignored_keys));
+        let general = View::new(&layers, "");
+        let names = layers.iter().flat_map(|layer| layer.file.profiles.keys());
+        let profiles = names.map(|name| (name.clone(), View::new(&layers, name)));
+        let settings = Settings::new(&layers, general.options.timeout_secs);
+        let lacks_team = settings.team.is_some() && layers.iter().all(|l| l.role != Role::Team);
+        let lacks_team = lacks_team
+            .then(|| "the team's policy has not been fetched yet; see `holdpoint status`".into());
+        Self {
+            settings,
+            general,
+            profiles: profiles.collect(),
+            layers,
+            places,
+            fallback,
+            load_error: error.map(|error| error.to_string()).or(lacks_team),
+            notices,
+        }
+    }
+
     /// Judges every action of `call`. A policy that did not load denies, and names the cause.
-    pub fn judge(&self, _call: &Call, _context: &Context<'_>) -> Verdict {
-        unimplemented!()
+    pub fn judge(&self, call: &Call, context: &Context<'_>) -> Verdict {
+        match context.disk_root {
+            None => self.judge_on(call, context, &NoDisk),
+            Some(root) if root.as_os_str() == "/" => self.judge_on(call, context, &RealDisk),
+            Some(root) => self.judge_on(call, context, &RootedDisk(PathBuf::from(root))),
+        }
+    }
+
+    /// Like [`Self::judge`], with `disk` standing for the caller's files.
+    pub fn judge_on(&self, call: &Call, context: &Context<'_>, disk: &dyn Disk) -> Verdict {
+        if let Some(error) = &self.load_error {
+            let reason = format!("The policy doesn't load, so nothing may run: {error}");
+            return Verdict::refusal(call, ReasonCode::BrokenPolicy, reason);
+        }
+        if let Some(name) = call.profile.as_ref().filter(|name| !self.has_profile(name)) {
+            let reason = format!("No policy file has a [profile.{name}].");
+            return Verdict::refusal(call, ReasonCode::UnknownProfile, reason);
+        }
+        Verdict {
+            notices: self.notices.clone(),
+            ..judge::judge(self, call, context, disk)
+        }
+    }
+
+    /// Whether the tools that `call` names are denied whatever their arguments, so that a list of
+    /// tools can leave them out. False if the policy doesn't load, so that a call shows the cause.
+    pub fn always_denies(&self, call: &Call, project: &Path) -> bool {
+        self.load_error.is_none() && judge::always_denies(self, call, project)
     }
 
     /// The settings of the user's and the managed file. A project has no say in them.
@@ -56,18 +219,97 @@ impl Policy {
 
     /// The profile that applies to `call`.
     pub fn profile_of<'c>(&self, call: &'c Call) -> Option<&'c str> {
-        call.profile.as_deref()
+        let named_as_agent = || Some(&*call.agent).filter(|name| self.has_profile(name));
+        call.profile.as_deref().or_else(named_as_agent)
+    }
+
+    /// The names of all profiles.
+    pub fn profiles(&self) -> impl Iterator<Item = &str> {
+        self.profiles.keys().map(String::as_str)
+    }
+
+    /// The preset in force for a profile, or for agents without one.
+    pub fn preset(&self, profile: Option<&str>) -> Preset {
+        self.view(profile).options.preset()
+    }
+
+    /// The preset's name, or "custom" if rules or a default are written on top of it.
+    pub fn mode(&self, profile: Option<&str>) -> &'static str {
+        let files = self.layers.iter().map(|layer| &layer.file);
+        let mut sections = files.flat_map(|file| file.sections_for(profile.unwrap_or_default()));
+        let has_rules =
+            sections.any(|section| Kind::ALL.iter().any(|&k| section.rules(k).is_some()));
+        if has_rules || self.view(profile).options.default_effect() != Effect::Ask {
+            "custom"
+        } else {
+            self.preset(profile).as_str()
+        }
+    }
+
+    /// The files that apply.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// What the user should know about the files.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
     }
 
     /// Why the policy did not load, with file and line.
     pub fn load_error(&self) -> Option<&str> {
-        None
+        self.load_error.as_deref()
+    }
+
+    fn has_profile(&self, name: &str) -> bool {
+        self.profiles.contains_key(name)
+    }
+
+    pub(crate) fn view(&self, profile: Option<&str>) -> &View {
+        let view = profile.and_then(|name| self.profiles.get(name));
+        view.unwrap_or(&self.general)
     }
 }
 
-impl Pattern {
-    /// Checks a pattern that a human typed.
-    pub fn validate(&self) -> Result<(), String> {
-        unimplemented!()
+impl Layer {
+    fn ignored_keys(&self) -> impl Iterator<Item = String> {
+        let is_projects = matches!(self.role, Role::Trusted | Role::Untrusted);
+        let keys = self.file.reserved_keys.iter().filter(move |_| is_projects);
+        keys.map(|(key, line)| {
+            let file = self.file.name();
+            format!("{file}:{line}: `{key}` is ignored, since a project's file can't set it.")
+        })
+    }
+}
+
+impl View {
+    fn new(layers: &[Layer], profile: &str) -> Self {
+        let general = layers.iter().map(|layer| (layer, &layer.file.general));
+        let of_profile =
+            (layers.iter()).filter_map(|layer| Some((layer, layer.file.profiles.get(profile)?)));
+        let sections: Vec<_> = general.chain(of_profile).collect();
+        let mut view = Self::default();
+        let mut managed = Options::default();
+        for (layer, section) in sections.iter().filter(|(layer, _)| layer.role.can_loosen()) {
+            let options = if layer.role.is_managed() {
+                &mut managed
+            } else {
+                &mut view.options
+            };
+            options.override_with(&section.options);
+            if layer.role != Role::Trusted {
+                options.override_waiting_with(&section.options);
+                view.guards_off.extend(&layer.file.guards_off);
+            }
+            let (all, more) = (&mut view.declared, &section.declared);
+            all.wrappers.extend_from_slice(&more.wrappers);
+            all.read_only.extend_from_slice(&more.read_only);
+            (all.harmless_variables).extend_from_slice(&more.harmless_variables);
+        }
+        view.options.bound_by(&managed);
+        for (_, section) in sections.iter().filter(|(l, _)| l.role == Role::Untrusted) {
+            view.options.tighten_with(&section.options);
+        }
+        view
     }
 }

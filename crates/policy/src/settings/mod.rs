@@ -7,6 +7,8 @@ pub mod team;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Layer, Role};
+
 /// The settings of the user's and the managed file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -24,6 +26,59 @@ pub struct Settings {
     pub agents: Vec<mcp::Agent>,
     /// `[team]`.
     pub team: Option<team::Team>,
+}
+
+/// The settings that one file has.
+#[derive(Debug, Default)]
+pub(crate) struct WrittenSettings {
+    pub grant_ttl_secs: Option<u64>,
+    pub session_idle_secs: Option<u64>,
+    pub notify: Option<Notify>,
+    pub log: Option<Log>,
+    pub server: Option<http::Server>,
+    pub webhooks: Vec<http::Webhook>,
+    pub mcp: Option<mcp::Mcp>,
+    pub agents: Vec<mcp::Agent>,
+    pub team: Option<team::Team>,
+}
+
+impl Settings {
+    /// A managed file's setting replaces the user's, and lists are joined.
+    pub(crate) fn new(layers: &[Layer], timeout_secs: Option<u64>) -> Self {
+        let mut settings = Self::default();
+        set(&mut settings.approval.timeout_secs, &timeout_secs);
+        for role in [Role::User, Role::Team, Role::Managed] {
+            for layer in layers.iter().filter(|layer| layer.role == role) {
+                settings.take_lifetimes(&layer.file.settings);
+                if role != Role::Team {
+                    settings.take_machine(&layer.file.settings);
+                }
+            }
+        }
+        settings
+    }
+
+    fn take_lifetimes(&mut self, written: &WrittenSettings) {
+        let approval = &mut self.approval;
+        set(&mut approval.grant_ttl_secs, &written.grant_ttl_secs);
+        set(&mut approval.session_idle_secs, &written.session_idle_secs);
+    }
+
+    fn take_machine(&mut self, written: &WrittenSettings) {
+        self.approval.notify = written.notify.or(self.approval.notify);
+        set(&mut self.log, &written.log);
+        set(&mut self.server, &written.server);
+        set(&mut self.mcp, &written.mcp);
+        self.webhooks.extend_from_slice(&written.webhooks);
+        self.agents.extend_from_slice(&written.agents);
+        self.team = written.team.clone().or(self.team.take());
+    }
+}
+
+fn set<T: Clone>(setting: &mut T, written: &Option<T>) {
+    if let Some(value) = written {
+        setting.clone_from(value);
+    }
 }
 
 /// How approvals wait and last.

@@ -1,0 +1,144 @@
+//! The caller's disk as the engine sees it, and paths resolved on it as the kernel would.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use holdpoint_shell::{Disk, FileKind, RealDisk};
+
+use crate::pattern::{PathTarget, below};
+
+/// Linux gives up after as many.
+const MAX_LINKS: usize = 40;
+
+/// A disk that can't be seen.
+pub(crate) struct NoDisk;
+
+impl Disk for NoDisk {
+    fn kind(&self, _: &Path) -> Option<FileKind> {
+        None
+    }
+
+    fn link_target(&self, _: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    fn list(&self, _: &Path, _: usize) -> Option<Vec<(OsString, FileKind)>> {
+        None
+    }
+
+    fn read(&self, _: &Path) -> Option<String> {
+        None
+    }
+}
+
+/// Another's disk, which shows beneath a folder of ours.
+pub(crate) struct RootedDisk(pub PathBuf);
+
+impl RootedDisk {
+    fn outer(&self, path: &Path) -> PathBuf {
+        self.0.join(path.strip_prefix("/").unwrap_or(path))
+    }
+}
+
+impl Disk for RootedDisk {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        RealDisk.kind(&self.outer(path))
+    }
+
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        RealDisk.link_target(&self.outer(path))
+    }
+
+    fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>> {
+        RealDisk.list(&self.outer(folder), limit)
+    }
+
+    fn read(&self, path: &Path) -> Option<String> {
+        RealDisk.read(&self.outer(path))
+    }
+}
+
+/// A path after resolution.
+pub(crate) struct Resolved {
+    pub target: PathTarget,
+    /// What is there, if anything.
+    pub kind: Option<FileKind>,
+}
+
+/// Follows `..` and symlinks in the absolute `path`, a last one only if `follow_last`. `known` is
+/// a folder with no symlink on its way. None if the links loop, or lead where only the caller
+/// could say.
+pub(crate) fn resolve(
+    disk: &dyn Disk,
+    path: &str,
+    known: &str,
+    follow_last: bool,
+) -> Option<Resolved> {
+    let (mut real, mut waiting) = match below(path, known) {
+        Some(rest) => (known.trim_end_matches('/').to_owned(), rest.to_owned()),
+        None => (String::new(), path.to_owned()),
+    };
+    let mut aliases = Vec::new();
+    let mut kind = Some(FileKind::Folder);
+    let mut links = 0;
+    let mut rest = waiting.as_str();
+    while !rest.is_empty() {
+        let name;
+        (name, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        let parent = real.len();
+        match name {
+            "" | "." => continue,
+            ".." => {
+                real.truncate(real.rfind('/').unwrap_or(0));
+                kind = Some(FileKind::Folder);
+                continue;
+            }
+            _ => real.extend(["/", name]),
+        }
+        kind = kind.and_then(|_| disk.kind(Path::new(&real)));
+        if kind != Some(FileKind::Link) || (rest.is_empty() && !follow_last) {
+            continue;
+        }
+        links += 1;
+        if links > MAX_LINKS || leads_into_own_process(&real) {
+            return None;
+        }
+        aliases.push(normalise(&format!("{real}/{rest}")));
+        let target = disk.link_target(Path::new(&real))?;
+        real.truncate(if target.is_absolute() { 0 } else { parent });
+        kind = Some(FileKind::Folder);
+        waiting = match rest {
+            "" => target.to_str()?.to_owned(),
+            _ => format!("{}/{rest}", target.to_str()?),
+        };
+        rest = &waiting;
+    }
+    if real.is_empty() {
+        real.push('/');
+    }
+    aliases.retain(|alias| *alias != real);
+    let target = PathTarget {
+        real,
+        aliases,
+        deep: false,
+    };
+    Some(Resolved { target, kind })
+}
+
+/// `/proc/self/cwd` and its like lead somewhere else for us than for the caller.
+fn leads_into_own_process(link: &str) -> bool {
+    below(link, "/proc").is_some_and(|rest| rest.contains('/'))
+}
+
+/// Removes `.` and `..` from the absolute `path` without a look at the disk.
+pub(crate) fn normalise(path: &str) -> String {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    format!("/{}", names.join("/"))
+}

@@ -1,0 +1,313 @@
+//! Checks what a file says and turns it into rules that are quick to match.
+
+use std::collections::BTreeMap;
+
+use holdpoint_shell::Declarations;
+use serde_json::{Map, Value};
+
+use super::format::{self, Expectation, Lists, Located, LongRule, ShellLists, Texts};
+use super::{Example, LoadError, PolicyFile, Section, Source};
+use crate::options::Options;
+use crate::pattern::{Matcher, PathPattern, Syntax};
+use crate::rule::{Conditions, Rule, RuleSet};
+use crate::settings::WrittenSettings;
+use crate::{Effect, Kind, Quorum, ReasonCode};
+
+type Text = Located<String>;
+
+impl Source<'_> {
+    pub(super) fn compile(
+        &self,
+        mut general: format::Section,
+        mut whole: format::WholeFile,
+    ) -> Result<PolicyFile, LoadError> {
+        if let Some(Located { value: table, at }) = whole.approval {
+            let twice = [
+                adopt(&mut general.timeout_secs, table.timeout_secs),
+                adopt(&mut general.on_timeout, table.on_timeout),
+                adopt(&mut whole.grant_ttl_secs, table.grant_ttl_secs),
+                adopt(&mut whole.session_idle_secs, table.session_idle_secs),
+                adopt(&mut whole.notify, table.notify),
+            ];
+            if twice.contains(&true) {
+                return Err(self.error(at, "a key of [approval] is also set at the top"));
+            }
+        }
+        let mut profiles = BTreeMap::new();
+        for (name, section) in whole.profile.unwrap_or_default() {
+            profiles.insert(name, self.section(section)?);
+        }
+        let mut examples = Vec::new();
+        for expectation in whole.test.unwrap_or_default() {
+            examples.extend(self.examples(expectation)?);
+        }
+        let guards = whole.guards.unwrap_or_default();
+        let guards_off = guards.off.iter().map(|name| self.guard(name));
+        Ok(PolicyFile {
+            name: self.name.clone(),
+            order: whole.order.unwrap_or_default(),
+            general: self.section(general)?,
+            profiles,
+            guards_off: guards_off.collect::<Result<_, _>>()?,
+            settings: WrittenSettings {
+                grant_ttl_secs: whole.grant_ttl_secs,
+                session_idle_secs: whole.session_idle_secs,
+                notify: whole.notify,
+                log: whole.log,
+                server: whole.server,
+                webhooks: whole.webhook.unwrap_or_default(),
+                mcp: whole.mcp,
+                agents: whole.agents.unwrap_or_default(),
+                team: whole.team,
+            },
+            reserved_keys: Vec::new(),
+            examples,
+        })
+    }
+
+    fn guard(&self, name: &Text) -> Result<ReasonCode, LoadError> {
+        let mut guards = ReasonCode::GUARDS.into_iter();
+        guards
+            .find(|guard| guard.as_str() == name.value)
+            .ok_or_else(|| {
+                let names = ReasonCode::GUARDS.map(ReasonCode::as_str).join(", ");
+                let cause = format!("unknown guard `{}`, expected one of {names}", name.value);
+                self.error(name.at, cause)
+            })
+    }
+
+    fn section(&self, section: format::Section) -> Result<Section, LoadError> {
+        let options = self.options(&section)?;
+        let shell = section.shell.unwrap_or_default();
+        let declared = self.declarations(&shell)?;
+        let ShellLists {
+            allow, ask, deny, ..
+        } = shell;
+        let lists = [
+            Some(Lists { allow, ask, deny }),
+            section.read,
+            section.write,
+            section.fetch,
+            section.tool,
+        ];
+        let mut rules = BTreeMap::<Kind, Vec<Rule>>::new();
+        let mut add = |rule: Rule| rules.entry(rule.kind).or_default().push(rule);
+        for (kind, lists) in Kind::ALL.into_iter().zip(lists) {
+            let Lists { allow, ask, deny } = lists.unwrap_or_default();
+            for (effect, patterns) in Effect::ALL.into_iter().zip([allow, ask, deny]) {
+                for pattern in patterns {
+                    add(self.rule(effect, kind, &pattern, Syntax::Native)?);
+                }
+            }
+        }
+        for long_rule in section.rule.unwrap_or_default() {
+            self.long_rule(long_rule)?.into_iter().for_each(&mut add);
+        }
+        let indexed = |(kind, rules)| (kind, RuleSet::new(rules));
+        Ok(Section {
+            rules: rules.into_iter().map(indexed).collect(),
+            options,
+            declared,
+        })
+    }
+
+    fn options(&self, section: &format::Section) -> Result<Options, LoadError> {
+        let trusted_path = |text: &Text| match PathPattern::parse(&text.value, Effect::Allow) {
+            Ok(pattern) => Ok(pattern.covering_beneath(true)),
+            Err(cause) => Err(self.error(text.at, format!("bad trusted path: {cause}"))),
+        };
+        let trusted_paths = (section.trusted_paths.as_ref())
+            .map(|texts| texts.iter().map(trusted_path).collect())
+            .transpose()?;
+        if let Some(setting) = &section.subagent_ask
+            && setting.value == Effect::Allow
+        {
+            return Err(self.error(setting.at, r#"`subagent_ask` is "ask" or "deny""#));
+        }
+        let keywords = self.words(section.risk_keywords.as_deref().unwrap_or_default())?;
+        Ok(Options {
+            preset: section.preset,
+            default: section.default,
+            trusted_paths,
+            tainted_write: section.tainted_write,
+            tainted_write_scope: section.tainted_write_scope,
+            repeat: section.repeat,
+            subagent_ask: section.subagent_ask.as_ref().map(|setting| setting.value),
+            risk_keywords: keywords.iter().map(|word| word.to_lowercase()).collect(),
+            risk_timeout_secs: section.risk_timeout_secs,
+            risk_on_timeout: section.risk_on_timeout,
+            timeout_secs: section.timeout_secs,
+            on_timeout: section.on_timeout,
+        })
+    }
+
+    fn declarations(&self, shell: &ShellLists) -> Result<Declarations, LoadError> {
+        let pattern = |text: &Text| {
+            holdpoint_shell::Pattern::parse(&text.value)
+                .map_err(|cause| self.error(text.at, format!("bad read-only pattern: {cause}")))
+        };
+        let read_only = shell.read_only.iter().map(pattern);
+        Ok(Declarations {
+            wrappers: self.words(&shell.wrappers)?,
+            read_only: read_only.collect::<Result<_, _>>()?,
+            harmless_variables: self.words(&shell.harmless_variables)?,
+        })
+    }
+
+    fn words(&self, texts: &[Text]) -> Result<Vec<String>, LoadError> {
+        let word = |text: &Text| match text.value.trim() {
+            "" => Err(self.error(text.at, "an entry of this list is empty")),
+            word => Ok(word.to_owned()),
+        };
+        texts.iter().map(word).collect()
+    }
+
+    fn rule(
+        &self,
+        effect: Effect,
+        kind: Kind,
+        pattern: &Text,
+        syntax: Syntax,
+    ) -> Result<Rule, LoadError> {
+        let rule = Rule::new(effect, kind, &pattern.value, syntax);
+        Ok(Rule {
+            file: self.name.clone(),
+            line: self.line(pattern.at),
+            position: pattern.at,
+            ..rule.map_err(|cause| self.error(pattern.at, cause))?
+        })
+    }
+
+    fn long_rule(&self, located: Located<LongRule>) -> Result<Vec<Rule>, LoadError> {
+        let Located { value: long, at } = located;
+        let (effect, syntax) = (long.effect, long.syntax.unwrap_or_default());
+        let quorum = self.quorum(&long, at)?;
+        let every_tool = long.class.map(|_| Located {
+            value: Texts::One("*".to_owned()),
+            at,
+        });
+        let tool = long.tool.or(every_tool);
+        let subjects = [long.shell, long.read, long.write, long.fetch, tool];
+        let (kind, patterns) = self.one_kind(subjects, "[[rule]]", at)?;
+        if long.args.is_some() && kind != Kind::Tool {
+            return Err(self.error(at, "only a `tool` rule takes `args`"));
+        }
+
+        let mut conditions = Conditions {
+            class: long.class,
+            ..Conditions::default()
+        };
+        // An exception to a deny allows, so it is read narrowly, and the other way round.
+        let opposite = match effect {
+            Effect::Allow => Effect::Deny,
+            Effect::Ask | Effect::Deny => Effect::Allow,
+        };
+        for text in long.except.map(Located::into_list).unwrap_or_default() {
+            let exception = Matcher::compile(kind, &text.value, syntax, opposite);
+            let bad = |cause| format!("bad exception {:?}: {cause}", text.value);
+            let exception = exception.map_err(|cause| self.error(text.at, bad(cause)))?;
+            conditions.except.push(exception);
+        }
+        let mut arguments = BTreeMap::new();
+        let arguments_syntax = long.args_syntax.unwrap_or_default();
+        flatten_arguments("", long.args.unwrap_or_default(), &mut arguments)
+            .and_then(|()| conditions.require_arguments(arguments, arguments_syntax, effect))
+            .map_err(|cause| self.error(at, cause))?;
+
+        let complete = |pattern| {
+            let rule = self.rule(effect, kind, pattern, syntax)?;
+            Ok(Rule {
+                reason: long.reason.clone(),
+                line: long.source_line.unwrap_or(rule.line),
+                conditions: conditions.clone(),
+                quorum: quorum.clone(),
+                ..rule
+            })
+        };
+        patterns.iter().map(complete).collect()
+    }
+
+    fn quorum(&self, long: &LongRule, at: usize) -> Result<Option<Quorum>, LoadError> {
+        match (&long.approvers, long.quorum) {
+            (None, None) => Ok(None),
+            _ if long.effect != Effect::Ask => {
+                Err(self.error(at, "only an ask takes `approvers` and `quorum`"))
+            }
+            (_, Some(0)) => Err(self.error(at, "`quorum` is at least 1")),
+            (approvers, count) => Ok(Some(Quorum {
+                approvers: approvers.clone().unwrap_or_default(),
+                count: count.unwrap_or(1),
+            })),
+        }
+    }
+
+    fn examples(&self, located: Located<Expectation>) -> Result<Vec<Example>, LoadError> {
+        let Located { value: test, at } = located;
+        let subjects = [test.shell, test.read, test.write, test.fetch, test.tool];
+        let (kind, inputs) = self.one_kind(subjects, "[[test]]", at)?;
+        let example = |input: Text| Example {
+            expect: test.expect,
+            kind,
+            input: input.value,
+            arguments: test.args.clone().map_or(Value::Null, Value::Object),
+            class: test.class.unwrap_or_default(),
+            profile: test.profile.clone(),
+            tainted: test.tainted.unwrap_or_default(),
+            line: self.line(input.at),
+        };
+        Ok(inputs.into_iter().map(example).collect())
+    }
+
+    /// The one of `subjects` that is set. They are in the order of [`Kind::ALL`].
+    fn one_kind(
+        &self,
+        subjects: [Option<Located<Texts>>; 5],
+        table: &str,
+        at: usize,
+    ) -> Result<(Kind, Vec<Text>), LoadError> {
+        let subjects = Kind::ALL.into_iter().zip(subjects);
+        let mut named = subjects.filter_map(|(kind, texts)| Some((kind, texts?.into_list())));
+        match (named.next(), named.next()) {
+            (Some(only), None) => Ok(only),
+            _ => Err(self.error(
+                at,
+                format!("a {table} names exactly one of shell, read, write, fetch and tool"),
+            )),
+        }
+    }
+}
+
+/// Fills `slot` from `[approval]`, and says whether both were set.
+fn adopt<T>(slot: &mut Option<T>, value: Option<T>) -> bool {
+    value.is_some_and(|value| slot.replace(value).is_some())
+}
+
+/// Joins the names of nested tables with dots. A list holds alternatives.
+fn flatten_arguments(
+    prefix: &str,
+    table: Map<String, Value>,
+    flat: &mut BTreeMap<String, Vec<String>>,
+) -> Result<(), String> {
+    for (name, value) in table {
+        let name = format!("{prefix}{name}");
+        let alternatives = match value {
+            Value::Object(nested) => {
+                flatten_arguments(&format!("{name}."), nested, flat)?;
+                continue;
+            }
+            Value::Array(alternatives) => alternatives,
+            single => vec![single],
+        };
+        let text = |value| match value {
+            Value::String(text) => Ok(text),
+            Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
+            _ => Err(format!("the list for `{name}` can only hold patterns")),
+        };
+        let texts = alternatives
+            .into_iter()
+            .map(text)
+            .collect::<Result<_, _>>()?;
+        flat.insert(name, texts);
+    }
+    Ok(())
+}

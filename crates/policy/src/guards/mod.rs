@@ -1,0 +1,90 @@
+//! What holds under every preset: the guards that depend on a path, and self-protection.
+
+pub(crate) mod hook_entries;
+pub(crate) mod protection;
+pub(crate) mod sensitive;
+
+use holdpoint_shell::{Mode, Reach};
+
+use crate::pattern::{PathTarget, Target, below};
+use crate::precedence::{Rules, Ruling};
+use crate::{Kind, ReasonCode};
+
+impl<'p> Rules<'p> {
+    /// The guards that hold for a file wherever it lies: secrets, startup files and devices.
+    pub fn guard_file(&self, mode: Mode, path: &PathTarget) -> Option<Ruling<'p>> {
+        let kind = kind_of(mode);
+        let secret = || {
+            let reason = "It holds secrets. Ask the user for what you need from it.";
+            (mode != Mode::List && self.is_unspelled_secret(kind, path))
+                .then(|| self.guard(ReasonCode::Secrets, reason))?
+        };
+        let startup = || {
+            let reason = "What is written there runs later, unjudged.";
+            (kind == Kind::Write && sensitive::STARTUP.holds(path, &self.bases))
+                .then(|| self.guard(ReasonCode::StartupFiles, reason))?
+        };
+        let device = || {
+            let is_device = path.beneath("/dev").is_some_and(|name| {
+                below(name, "shm").is_none() && !matches!(name, "null" | "tty")
+            });
+            (kind == Kind::Write && is_device)
+                .then(|| self.guard(ReasonCode::System, "It is a device."))?
+        };
+        secret().or_else(startup).or_else(device)
+    }
+
+    fn is_unspelled_secret(&self, kind: Kind, path: &PathTarget) -> bool {
+        let names = sensitive::secret_names(path, &self.bases);
+        !names.is_empty()
+            && !self.has_allow(kind, Target::Path(path), |rule| {
+                let pattern = rule.pattern.to_lowercase();
+                rule.specificity(&self.bases).exact && !path.deep
+                    || names.iter().any(|name| pattern.contains(name))
+            })
+    }
+
+    /// Whether deleting `path` this far would take the project or home with it.
+    pub fn is_wipe(&self, path: &PathTarget, reach: &Reach) -> bool {
+        is_sweeping(reach) && (path.holds(self.bases.root) || path.holds(self.bases.home))
+    }
+
+    /// The guards against deleting. `is_at_hand` holds for what the agent may throw away.
+    pub fn guard_deletion(
+        &self,
+        path: &PathTarget,
+        reach: &Reach,
+        is_at_hand: bool,
+    ) -> Option<Ruling<'p>> {
+        let in_git = path.real.split('/').any(|name| name == ".git");
+        let is_history = path.name() == ".git" || in_git && path.deep;
+        let history = (is_history && is_sweeping(reach))
+            .then(|| self.guard(ReasonCode::GitLoss, "It deletes a repository's history."));
+        let mass = || {
+            let reason = if self.is_wipe(path, reach) {
+                "It deletes or empties the project or the home folder. Name what should go."
+            } else if is_at_hand || self.has_allow(Kind::Write, Target::Path(path), |_| true) {
+                return None;
+            } else {
+                "It deletes outside the project."
+            };
+            self.guard(ReasonCode::MassDelete, reason)
+        };
+        history.flatten().or_else(mass)
+    }
+}
+
+/// Which rules apply to an access.
+pub(crate) fn kind_of(mode: Mode) -> Kind {
+    match mode {
+        Mode::List | Mode::Read => Kind::Read,
+        Mode::Write | Mode::Delete => Kind::Write,
+    }
+}
+
+fn is_sweeping(reach: &Reach) -> bool {
+    match reach {
+        Reach::Itself | Reach::Tree => true,
+        Reach::Beneath(filter) => filter.is_sweeping(),
+    }
+}

@@ -1,0 +1,199 @@
+//! Looks beneath a folder for the denied and guarded files that a recursive program would use.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use holdpoint_shell::{FileKind, Filter, Mode, Reach, wildcard};
+
+use super::Judge;
+use super::paths::PathUse;
+use crate::guards::kind_of;
+use crate::ignored::Ignored;
+use crate::pattern::{PathTarget, Target};
+use crate::precedence::Ruling;
+use crate::{Effect, Kind, ReasonCode};
+
+/// How many directory entries one call may have looked at.
+pub(super) const MAX_ENTRIES: usize = 250_000;
+
+/// How many files are named for asking. Any more are only named if they are worse.
+const MAX_NAMED: usize = 5;
+
+/// A folder that is yet to be listed.
+struct Folder {
+    target: PathTarget,
+    /// Its path in bytes, for names that are no text.
+    path: PathBuf,
+    ignored: Ignored,
+}
+
+/// One walk beneath a folder.
+struct Walk<'w> {
+    usage: &'w PathUse<'w>,
+    filter: &'w Filter,
+    kind: Kind,
+    /// Guards apply to each file, and not only the rules.
+    guards_files: bool,
+    has_objections: bool,
+    waiting: Vec<Folder>,
+    linked_folders: HashSet<String>,
+    named: Vec<ReasonCode>,
+    is_denied: bool,
+}
+
+impl Judge<'_> {
+    /// Enters an action for each file beneath `folder` that objects to `usage`. A wipe is guarded
+    /// as a whole already.
+    pub(super) fn beneath(&mut self, folder: &PathTarget, usage: &PathUse<'_>, is_wipe: bool) {
+        let everything = Filter::default();
+        let (filter, picks_files) = match usage.reach {
+            Reach::Beneath(filter) => (filter, true),
+            Reach::Itself | Reach::Tree => (&everything, false),
+        };
+        let kind = kind_of(usage.mode);
+        let is_restricted = self.restrictions.iter().any(|rule| rule.kind == kind);
+        let mut walk = Walk {
+            usage,
+            filter,
+            kind,
+            // Moving a folder keeps the names of its secrets, so they stay guarded.
+            guards_files: !is_wipe && (picks_files || usage.mode == Mode::Read && !usage.is_move),
+            has_objections: is_restricted || self.rules.has_objections(kind),
+            waiting: vec![Folder {
+                target: folder.clone(),
+                path: PathBuf::from(&folder.real),
+                ignored: Ignored::above(self.disk, &folder.real, filter.skips_ignored),
+            }],
+            linked_folders: HashSet::new(),
+            named: Vec::new(),
+            is_denied: false,
+        };
+        if !walk.guards_files && !walk.has_objections {
+            return;
+        }
+        while let Some(next) = walk.waiting.pop().filter(|_| !walk.is_denied) {
+            if let Err(reason) = self.list(next, &mut walk) {
+                let ruling = Ruling::ask(ReasonCode::Limit, reason);
+                return self.enter_alone(kind, &folder.real, usage.span.clone(), ruling);
+            }
+        }
+    }
+
+    /// The error says why the walk can't be finished.
+    fn list(&mut self, folder: Folder, walk: &mut Walk<'_>) -> Result<(), String> {
+        let Some(mut entries) = self.disk.list(&folder.path, self.entries_left) else {
+            return self.explain_unlisted(&folder.path);
+        };
+        self.entries_left -= entries.len();
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let has = |name: &str| entries.iter().any(|(entry, _)| entry == name);
+        let ignored = folder.ignored.within(self.disk, &folder.target.real, has);
+        for (name, kind) in &entries {
+            self.visit(&folder, &ignored, name, *kind, walk)?;
+            if walk.is_denied {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A folder that we may not list is closed to the agent too, but a large one is not.
+    fn explain_unlisted(&self, folder: &Path) -> Result<(), String> {
+        match self.disk.list(folder, usize::MAX) {
+            None => Ok(()),
+            Some(_) => Err(format!(
+                "It holds more than {MAX_ENTRIES} entries, too many to check for denied or secret \
+                 files. Name a smaller folder, or search with `rg` or `git grep`, which pass over \
+                 ignored files."
+            )),
+        }
+    }
+
+    fn visit(
+        &mut self,
+        folder: &Folder,
+        ignored: &Ignored,
+        raw_name: &OsString,
+        kind: FileKind,
+        walk: &mut Walk<'_>,
+    ) -> Result<(), String> {
+        let name = raw_name.to_string_lossy();
+        let filter = walk.filter;
+        let reads = walk.kind == Kind::Read;
+        let mut target = folder.target.child(&name);
+        let is_picked = || filter.names.iter().any(|glob| wildcard(glob, &name));
+        if ignored.holds(&target, kind == FileKind::Folder) && !is_picked() {
+            return Ok(());
+        }
+        let (mut is_folder, mut path) = (kind == FileKind::Folder, None);
+        if kind == FileKind::Link && (filter.follows_links || filter.opens_links) {
+            let Some(found) = self.resolve(&target.real, true) else {
+                return Ok(());
+            };
+            is_folder = found.kind == Some(FileKind::Folder);
+            let is_new =
+                || filter.follows_links && !walk.linked_folders.contains(&found.target.real);
+            if is_folder && !is_new() {
+                return Ok(());
+            }
+            walk.linked_folders.insert(found.target.real.clone());
+            target.aliases.extend(found.target.aliases);
+            target.real = found.target.real;
+            path = Some(PathBuf::from(&target.real));
+        } else if kind == FileKind::Link && reads {
+            return Ok(());
+        }
+        let is_used = if is_folder {
+            filter.enters_folder(&name)
+        } else {
+            filter.admits_file(&name)
+        };
+        if !is_used {
+            return Ok(());
+        }
+        if filter.derails(&name) {
+            return Err(format!(
+                "The name `{name}` would be split into other paths. Use `-print0 | xargs -0`."
+            ));
+        }
+        if !is_folder || path.is_some() {
+            target.deep = is_folder;
+            self.examine(&target, path.is_some(), walk);
+        }
+        // Git's objects are many, and none is a file that a rule could name.
+        if is_folder && !(name == "objects" && folder.target.name() == ".git") {
+            walk.waiting.push(Folder {
+                target,
+                path: path.unwrap_or_else(|| folder.path.join(raw_name)),
+                ignored: ignored.clone(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Judges a file that stands out from its folder: by a rule, a guard, or being a link.
+    fn examine(&mut self, file: &PathTarget, is_link: bool, walk: &mut Walk<'_>) {
+        let objects = || {
+            let target = Target::Path(file);
+            let fitting = self.rules.fitting(walk.kind, target);
+            !self.restrictions.is_empty() || fitting.iter().any(|(_, r)| r.effect != Effect::Allow)
+        };
+        let is_guarded = || walk.guards_files && self.guard_file(file, walk.usage).is_some();
+        if !(is_link || walk.has_objections && objects() || is_guarded()) {
+            return;
+        }
+        let (entry, mut ruling) = self.assess(file, walk.usage);
+        let is_more_of_the_same = walk.named.len() >= MAX_NAMED
+            && walk.named.contains(&ruling.code)
+            && ruling.quorums.iter().all(|q| self.quorums.contains(q));
+        if ruling.effect == Effect::Allow || ruling.effect == Effect::Ask && is_more_of_the_same {
+            return;
+        }
+        walk.named.push(ruling.code);
+        walk.is_denied = ruling.effect == Effect::Deny;
+        let advice = " It lies beneath the folder; leave it out, or name a smaller folder.";
+        ruling.reason.to_mut().push_str(advice);
+        self.enter(entry, ruling);
+    }
+}

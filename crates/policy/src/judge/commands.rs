@@ -1,0 +1,168 @@
+//! Judges a command line: each simple command, and the files and URLs that it names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use holdpoint_shell::{
+    Access, Analysis, Command, Finding, Nature, Place, Reach, Remote, Surroundings,
+};
+
+use super::paths::PathUse;
+use super::{Conduct, Entry, Judge};
+use crate::guards::protection;
+use crate::pattern::Target;
+use crate::precedence::{Case, Need, Ruling};
+use crate::{Effect, Kind, ReasonCode};
+
+/// What a command's place in its line adds to its judgement.
+#[derive(Clone, Copy)]
+struct Setting<'l> {
+    findings: &'l [&'l Finding],
+    /// Some command of the line needs a rule.
+    line_has_effect: bool,
+    unseen_input: bool,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn command_line(&mut self, line: &str, unseen_input: bool) {
+        let analysis = self.analyse(line);
+        if let Some(refusal) = analysis.refusal {
+            let start: String = line.chars().take(200).collect();
+            let ruling = Ruling::deny(ReasonCode::Limit, refusal);
+            return self.enter_alone(Kind::Shell, &start, None, ruling);
+        }
+        let entered = self.actions.len();
+        let mut findings = BTreeMap::<Option<usize>, Vec<&Finding>>::new();
+        for finding in &analysis.findings {
+            findings.entry(finding.command).or_default().push(finding);
+        }
+        let line_has_effect = analysis.commands.iter().any(|c| c.nature != Nature::Inert);
+        for (at, command) in analysis.commands.iter().enumerate() {
+            let setting = Setting {
+                findings: &findings.remove(&Some(at)).unwrap_or_default(),
+                line_has_effect,
+                unseen_input,
+            };
+            self.command(command, setting);
+        }
+        for finding in findings.into_values().flatten() {
+            if let Some(ruling) = self
+                .rules
+                .guard(finding.guard.into(), finding.reason.clone())
+            {
+                let part = line.get(finding.span.clone()).unwrap_or(line);
+                self.enter_alone(Kind::Shell, part, Some(finding.span.clone()), ruling);
+            }
+        }
+        for access in &analysis.accesses {
+            self.access(access, &analysis);
+        }
+        for fetch in &analysis.fetches {
+            let span = Some(fetch.span.clone());
+            if fetch.known {
+                self.fetch(&fetch.url, span);
+            } else {
+                self.unknown_url(&fetch.url, span);
+            }
+        }
+        if self.actions.len() == entered {
+            let ruling = Ruling::new(Effect::Allow, ReasonCode::Harmless, "It runs nothing.");
+            self.enter_alone(Kind::Shell, line, None, ruling);
+        }
+    }
+
+    fn analyse(&self, line: &str) -> Analysis {
+        let surroundings = Surroundings {
+            cwd: &self.call.cwd,
+            home: Path::new(self.rules.bases.home),
+            temp: self.call.temp.as_deref(),
+            disk: self.disk,
+            declared: &self.rules.view.declared,
+            host_applies_patches: self.call.agent == "codex",
+        };
+        holdpoint_shell::analyse(line, &surroundings)
+    }
+
+    fn command(&mut self, command: &Command, setting: Setting<'_>) {
+        let (need, why) = need_of(command);
+        let case = Case {
+            is_incidental: need == Need::Nothing && setting.line_has_effect,
+            ..Case::new(Kind::Shell, Some(Target::Command(command)), need, why)
+        };
+        let mut ruling = self.decide(&case);
+        for finding in setting.findings {
+            ruling.tighten(self.finding(finding, command));
+        }
+        if setting.unseen_input && command.interactive {
+            let reason = "What is typed into it later would run unseen. Pass it the commands.";
+            ruling.tighten(self.rules.guard(ReasonCode::Opaque, reason));
+        }
+        let is_ours = command.scripts.iter().any(|script| {
+            let real = self.resolve(&script.to_string_lossy(), true);
+            real.is_some_and(|real| protection::names_us(&real.target.real))
+        });
+        let places = &self.rules.policy.places;
+        ruling.tighten(protection::check_command(command, is_ours, places));
+
+        let subject = command.text();
+        if command.remote == Remote::Reads {
+            self.taint_by(&subject);
+        }
+        self.scripts.extend_from_slice(&command.scripts);
+        let conduct = match (command.remote, command.nature) {
+            (Remote::Writes, _) => Conduct::WritesAway,
+            (_, Nature::Inert | Nature::Looks) => Conduct::Looks,
+            (_, Nature::LocalGit) => Conduct::WritesHere,
+            _ => Conduct::Acts,
+        };
+        let entry = Entry {
+            case,
+            subject,
+            span: Some(command.span.clone()),
+            conduct,
+        };
+        self.enter(entry, ruling);
+    }
+
+    fn finding(&self, finding: &Finding, command: &Command) -> Option<Ruling<'a>> {
+        let is_spelled = finding.name.as_ref().is_some_and(|name| {
+            let target = Target::Command(command);
+            (self.rules).has_allow(Kind::Shell, target, |rule| rule.pattern.contains(name))
+        });
+        let ask = self
+            .rules
+            .guard(finding.guard.into(), finding.reason.clone());
+        ask.filter(|_| !is_spelled)
+    }
+
+    fn access(&mut self, access: &Access, analysis: &Analysis) {
+        let command = access.command.and_then(|at| analysis.commands.get(at));
+        let nature = command.map(|command| command.nature);
+        let usage = PathUse {
+            mode: access.mode,
+            reach: &access.reach,
+            span: Some(access.span.clone()),
+            with_command: nature.is_some_and(|nature| nature != Nature::Inert),
+            is_move: nature == Some(Nature::Edits) && access.reach == Reach::Tree,
+            change: None,
+        };
+        match &access.place {
+            Place::Known(path) => self.path(&path.to_string_lossy(), &usage),
+            Place::Unknown(word) => self.unknown_path(word, &usage),
+        }
+    }
+}
+
+/// What it takes to allow `command`, and what is said if that is lacking.
+fn need_of(command: &Command) -> (Need, &str) {
+    if let Some(doubt) = command.doubts.first() {
+        return (Need::Doubtful, &doubt.reason);
+    }
+    let (need, why) = match command.nature {
+        Nature::Inert => (Need::Nothing, ""),
+        Nature::Looks | Nature::Edits | Nature::LocalGit => (Need::Routine, ""),
+        Nature::RunsCode => (Need::Unusual, "It runs code, and no rule allows it."),
+        Nature::Other => (Need::Unusual, "No rule allows it."),
+    };
+    (need, command.note.as_deref().unwrap_or(why))
+}

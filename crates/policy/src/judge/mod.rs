@@ -1,0 +1,274 @@
+//! Turns a call into actions, judges each, and sums them up in a verdict.
+
+mod beneath;
+mod commands;
+mod paths;
+mod remember;
+mod session;
+mod tools;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use holdpoint_shell::{Disk, Fit};
+
+use self::session::Conduct;
+pub(crate) use self::tools::always_denies;
+use crate::options::OnTimeout;
+use crate::pattern::Syntax;
+use crate::precedence::{Case, Need, Rules, Ruling};
+use crate::{
+    Action, Call, Context, Effect, Intent, Kind, Policy, Quorum, ReasonCode, Remember, Rule, Scope,
+    Timeout, ToolClass, Verdict,
+};
+
+/// The judgement of one call, as it is built up.
+struct Judge<'a> {
+    rules: Rules<'a>,
+    call: &'a Call,
+    context: &'a Context<'a>,
+    disk: &'a dyn Disk,
+    restrictions: Vec<Rule>,
+    /// The real path of the caller's `$TMPDIR`, if it is of use.
+    own_temp: OnceCell<Option<String>>,
+    /// The index of the intent at hand.
+    intent: usize,
+    /// How many more directory entries may be looked at.
+    entries_left: usize,
+    actions: Vec<Action>,
+    remember: Remember,
+    /// The actions that are stopped as a loop if all the rest is allowed, with what would lift that.
+    looping: Vec<(usize, Remember)>,
+    quorums: Vec<Quorum>,
+    taints: Option<String>,
+    scripts: Vec<PathBuf>,
+}
+
+/// One action, ready to be entered in the verdict.
+struct Entry<'t> {
+    case: Case<'t>,
+    subject: String,
+    span: Option<Range<usize>>,
+    conduct: Conduct,
+}
+
+pub(crate) fn judge(
+    policy: &Policy,
+    call: &Call,
+    context: &Context<'_>,
+    disk: &dyn Disk,
+) -> Verdict {
+    let restrictions = context.restrictions.iter();
+    let restrictions = restrictions
+        .filter(|restriction| restriction.effect != Effect::Allow)
+        .map(|r| Rule::new(r.effect, r.kind, &r.pattern, Syntax::Native));
+    let restrictions = match restrictions.collect() {
+        Ok(restrictions) => restrictions,
+        Err(cause) => {
+            let reason = format!("A rule that came with the call is invalid: {cause}");
+            return Verdict::refusal(call, ReasonCode::Restriction, reason);
+        }
+    };
+    let root = context.project.to_string_lossy();
+    let mut judge = Judge {
+        rules: Rules::new(policy, policy.profile_of(call), &root),
+        call,
+        context,
+        disk,
+        restrictions,
+        own_temp: OnceCell::new(),
+        intent: 0,
+        entries_left: beneath::MAX_ENTRIES,
+        actions: Vec::new(),
+        remember: Remember::default(),
+        looping: Vec::new(),
+        quorums: Vec::new(),
+        taints: None,
+        scripts: Vec::new(),
+    };
+    if call.intents.is_empty() {
+        judge.tool(&call.tool, ToolClass::default(), None);
+    }
+    for (at, intent) in call.intents.iter().enumerate() {
+        judge.intent = at;
+        judge.intent(intent);
+    }
+    judge.risk_keywords();
+    judge.verdict()
+}
+
+impl<'a> Judge<'a> {
+    fn intent(&mut self, intent: &Intent) {
+        match intent {
+            Intent::Tool {
+                name,
+                class,
+                definition,
+            } => self.tool(name, *class, definition.as_deref()),
+            Intent::Fetch { url } => self.fetch(url, None),
+            Intent::Unclear { why } => self.unclear(Kind::Tool, &self.call.tool, why),
+            _ if !self.call.cwd.is_absolute() => self.unclear(
+                intent.kind(),
+                intent.subject(),
+                "The call doesn't say which folder it starts from.",
+            ),
+            Intent::Shell {
+                command,
+                unseen_input,
+            } => self.command_line(command, *unseen_input),
+            Intent::Read { .. }
+            | Intent::Search { .. }
+            | Intent::Write { .. }
+            | Intent::Delete { .. } => self.file_intent(intent),
+        }
+    }
+
+    /// Enters what was not understood, which no rule or grant can allow.
+    fn unclear(&mut self, kind: Kind, subject: &str, why: &str) {
+        let mut ruling = Ruling::ask(ReasonCode::Unclear, why.to_owned());
+        ruling.tighten(Some(self.decide(&Case::new(
+            kind,
+            None,
+            Need::Doubtful,
+            why,
+        ))));
+        self.enter_alone(kind, subject, None, ruling);
+    }
+
+    /// Judges `case` by the rules, the grants and the call's own restrictions.
+    fn decide(&self, case: &Case<'_>) -> Ruling<'a> {
+        let grants = self.context.session_grants.iter();
+        let grants = grants.chain(self.context.project_grants);
+        let best_grant = || {
+            let covering = grants
+                .clone()
+                .filter_map(|grant| self.coverage(grant, case));
+            covering.max()
+        };
+        let mut ruling = self.rules.decide(case, &best_grant);
+        for rule in self.restrictions.iter().filter(|r| r.kind == case.kind) {
+            let fit = |target| rule.fit(target, &self.rules.bases);
+            let effect = match case.target.map_or(Fit::Maybe, fit) {
+                Fit::Yes => rule.effect,
+                Fit::Maybe => Effect::Ask,
+                Fit::No => continue,
+            };
+            let reason = format!("The caller's own rule `{}` says {effect}.", rule.pattern);
+            ruling.tighten(Some(Ruling::new(effect, ReasonCode::Restriction, reason)));
+        }
+        ruling
+    }
+
+    /// Enters an action that nothing can be remembered for.
+    fn enter_alone(
+        &mut self,
+        kind: Kind,
+        subject: &str,
+        span: Option<Range<usize>>,
+        ruling: Ruling<'a>,
+    ) {
+        let entry = Entry {
+            case: Case::new(kind, None, Need::Doubtful, ""),
+            subject: subject.to_owned(),
+            span,
+            conduct: Conduct::Looks,
+        };
+        self.enter(entry, ruling);
+    }
+
+    fn enter(&mut self, entry: Entry<'_>, mut ruling: Ruling<'a>) {
+        let taint = self.check_taint(&entry);
+        let lifts_taint = taint.is_some() || self.will_be_tainted(&entry);
+        // An ask that is there anyway stays as it is, so that "always" can still settle it.
+        if ruling.effect == Effect::Allow
+            || taint.as_ref().is_some_and(|t| t.effect == Effect::Deny)
+        {
+            ruling.tighten(taint);
+        }
+        if ruling.effect == Effect::Ask && ruling.code.widest_scope() > Scope::Once {
+            let lifts = lifts_taint.then_some(ReasonCode::Taint);
+            let offer = self.offer(&entry.case, ruling.rule, lifts);
+            self.remember.absorb(offer);
+        } else if ruling.effect == Effect::Allow && self.is_looping(&entry) {
+            let offer = self.offer(&entry.case, None, Some(ReasonCode::Loop));
+            self.looping.push((self.actions.len(), offer));
+        }
+        for quorum in ruling.quorums {
+            if !self.quorums.contains(quorum) {
+                self.quorums.push(quorum.clone());
+            }
+        }
+        self.actions.push(Action {
+            kind: entry.case.kind,
+            subject: entry.subject,
+            intent: self.intent,
+            span: entry.span,
+            effect: ruling.effect,
+            code: ruling.code,
+            reason: ruling.reason.into_owned(),
+            rule: ruling.rule.map(Rule::reference),
+        });
+    }
+
+    fn effect(&self) -> Effect {
+        let effects = self.actions.iter().map(|action| action.effect);
+        effects.max().unwrap_or(Effect::Allow)
+    }
+
+    fn asking(&self) -> impl Iterator<Item = ReasonCode> {
+        let asking = self.actions.iter().filter(|a| a.effect == Effect::Ask);
+        asking.map(|action| action.code)
+    }
+
+    fn verdict(mut self) -> Verdict {
+        self.stop_loop();
+        self.stop_subagent();
+        let effect = self.effect();
+        let scopes = self.asking().map(ReasonCode::widest_scope);
+        let can_last = effect == Effect::Ask && !self.remember.suggested.is_empty();
+        let widest_scope = scopes.min().filter(|_| can_last).unwrap_or(Scope::Once);
+        if widest_scope == Scope::Once {
+            self.remember = Remember::default();
+        }
+        let timeout = self.timeout();
+        let place = |action: &Action| (action.intent, action.span.as_ref().map(|span| span.start));
+        self.actions.sort_by_key(place);
+        Verdict {
+            effect,
+            actions: self.actions,
+            widest_scope,
+            remember: self.remember,
+            timeout,
+            quorums: self.quorums,
+            taints: self.taints,
+            scripts: self.scripts,
+            notices: Vec::new(),
+        }
+    }
+
+    /// Silence allows only if it would for every action that asks.
+    fn timeout(&self) -> Timeout {
+        let options = &self.rules.view.options;
+        let usual = self.rules.policy.settings().approval.timeout_secs;
+        let usual = options.timeout_secs.unwrap_or(usual);
+        let is_risky = self.asking().any(|code| code == ReasonCode::RiskKeyword);
+        let (secs, on_timeout) = if is_risky {
+            (options.risk_timeout_secs, options.risk_on_timeout)
+        } else {
+            (None, options.on_timeout)
+        };
+        let may_lapse = |code: ReasonCode| match code {
+            // A keyword's timeout settles the tool's plain ask too, but not one that a rule wrote.
+            ReasonCode::RiskKeyword | ReasonCode::Default | ReasonCode::Preset => true,
+            ReasonCode::Unknown => false,
+            _ => code.widest_scope() > Scope::Once && options.on_timeout == Some(OnTimeout::Allow),
+        };
+        Timeout {
+            secs: secs.unwrap_or(usual),
+            allows: on_timeout == Some(OnTimeout::Allow)
+                && self.effect() == Effect::Ask
+                && self.asking().all(may_lapse),
+        }
+    }
+}

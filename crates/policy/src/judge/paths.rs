@@ -1,0 +1,289 @@
+//! Judges the use of a path, whether a command names it or a tool.
+
+use std::ops::Range;
+
+use holdpoint_shell::{FileKind, Filter, Mode, Reach};
+
+use super::{Conduct, Entry, Judge};
+use crate::disk::{self, Resolved};
+use crate::guards::{hook_entries, kind_of, protection};
+use crate::pattern::{PathTarget, Target, below, glob};
+use crate::precedence::{Case, Need, Ruling};
+use crate::{Change, Effect, Intent, Kind, Preset, ReasonCode};
+
+/// Four times what Linux takes.
+const MAX_PATH_BYTES: usize = 16 * 1024;
+
+/// How a path is used.
+pub(super) struct PathUse<'u> {
+    pub mode: Mode,
+    pub reach: &'u Reach,
+    pub span: Option<Range<usize>>,
+    /// A command names it, and is judged too.
+    pub with_command: bool,
+    /// What is deleted turns up elsewhere.
+    pub is_move: bool,
+    pub change: Option<&'u Change>,
+}
+
+/// Where a path lies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Zone {
+    Project,
+    Temp,
+    Outside,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn file_intent(&mut self, intent: &Intent) {
+        let (mode, reach, change) = match intent {
+            Intent::Write { change, .. } => (Mode::Write, Reach::Itself, change.as_ref()),
+            Intent::Delete { .. } => (Mode::Delete, Reach::Tree, None),
+            Intent::Search {
+                glob,
+                skips_ignored,
+                ..
+            } => {
+                let filter = search_filter(glob.as_deref(), *skips_ignored);
+                (Mode::Read, Reach::Beneath(filter), None)
+            }
+            _ => (Mode::Read, Reach::Itself, None),
+        };
+        let usage = PathUse {
+            mode,
+            reach: &reach,
+            span: None,
+            with_command: false,
+            is_move: false,
+            change,
+        };
+        let written = intent.subject();
+        if written.contains('\0') {
+            return self.unclear(intent.kind(), written, "A path can't hold a NUL character.");
+        }
+        let path = match below(written, "~") {
+            Some(rest) => format!("{}/{rest}", self.rules.bases.home),
+            None => self.call.cwd.join(written).to_string_lossy().into_owned(),
+        };
+        self.path(&path, &usage);
+        // Many tools remove `..` before the kernel sees it, and so end up somewhere else.
+        if path.contains("/..") && path.len() <= MAX_PATH_BYTES {
+            let tidied = disk::normalise(&path);
+            let real = |path| self.resolve(path, true).map(|found| found.target.real);
+            if real(&tidied) != real(&path) {
+                self.path(&tidied, &usage);
+            }
+        }
+    }
+
+    pub(super) fn resolve(&self, path: &str, follow_last: bool) -> Option<Resolved> {
+        disk::resolve(self.disk, path, self.rules.bases.root, follow_last)
+    }
+
+    /// Judges the absolute `path`.
+    pub(super) fn path(&mut self, path: &str, usage: &PathUse<'_>) {
+        if path.len() > MAX_PATH_BYTES {
+            let reason = format!("The path is longer than {MAX_PATH_BYTES} bytes.");
+            let start: String = path.chars().take(200).collect();
+            let ruling = Ruling::deny(ReasonCode::Limit, reason);
+            return self.enter_alone(kind_of(usage.mode), &start, usage.span.clone(), ruling);
+        }
+        let follows = usage.mode != Mode::Delete
+            || path.ends_with('/')
+            || matches!(usage.reach, Reach::Beneath(_));
+        let Some(Resolved { mut target, kind }) = self.resolve(path, follows) else {
+            return self.unknown_path(path, usage);
+        };
+        target.deep = kind == Some(FileKind::Folder) && *usage.reach != Reach::Itself;
+        let (entry, mut ruling) = self.assess(&target, usage);
+        let is_wipe = usage.mode == Mode::Delete && self.rules.is_wipe(&target, usage.reach);
+        if usage.mode == Mode::Delete {
+            let guard = self.guard_deletion(&target, usage);
+            // The human who is asked about all of home or the project decides on our files too.
+            if !(is_wipe && guard.is_some()) && *usage.reach == Reach::Tree {
+                ruling.tighten(self.protect_folder(&target, usage.mode));
+            }
+            ruling.tighten(guard);
+        } else if target.deep && *usage.reach == Reach::Tree && !target.holds(self.rules.bases.root)
+        {
+            ruling.tighten(self.protect_folder(&target, usage.mode));
+        }
+        if self.context.disk_root.is_none() {
+            let reason = "holdpoint can't see the caller's disk, so the path could lead anywhere.";
+            ruling.tighten(Some(Ruling::ask(ReasonCode::UnseenDisk, reason)));
+        }
+        if usage.mode == Mode::Read && !self.is_trusted(&target) {
+            self.taint_by(&target.real);
+        }
+        let looks_beneath =
+            target.deep && usage.mode != Mode::List && ruling.effect != Effect::Deny;
+        self.enter(entry, ruling);
+        if looks_beneath {
+            self.beneath(&target, usage, is_wipe);
+        }
+    }
+
+    /// Judges `target` itself, leaving aside what lies beneath it.
+    pub(super) fn assess<'t>(
+        &self,
+        target: &'t PathTarget,
+        usage: &PathUse<'_>,
+    ) -> (Entry<'t>, Ruling<'a>) {
+        let kind = kind_of(usage.mode);
+        let zone = self.zone(target);
+        let (need, why) = match zone {
+            Zone::Project if usage.with_command => (Need::ItsCommand, ""),
+            Zone::Outside => (Need::Unusual, "It is outside the project."),
+            _ if usage.mode == Mode::Delete && target.deep && !usage.with_command => {
+                (Need::Unusual, "It deletes a whole folder.")
+            }
+            Zone::Project | Zone::Temp => (Need::Routine, ""),
+        };
+        let case = Case::new(kind, Some(Target::Path(target)), need, why);
+        let mut ruling = self.decide(&case);
+        ruling.tighten(self.guard_file(target, usage));
+        let conduct = match (kind, zone) {
+            (Kind::Read, _) => Conduct::Looks,
+            (_, Zone::Outside) => Conduct::WritesAway,
+            (_, Zone::Project | Zone::Temp) => Conduct::WritesHere,
+        };
+        let entry = Entry {
+            case,
+            subject: target.real.clone(),
+            span: usage.span.clone(),
+            conduct,
+        };
+        (entry, ruling)
+    }
+
+    /// Self-protection and the guards, for one file.
+    pub(super) fn guard_file(
+        &self,
+        target: &PathTarget,
+        usage: &PathUse<'_>,
+    ) -> Option<Ruling<'a>> {
+        let hook = || {
+            let removes = usage.mode == Mode::Delete;
+            (kind_of(usage.mode) == Kind::Write)
+                .then(|| hook_entries::check_file(target, usage.change, removes, self.disk))?
+        };
+        // A folder named `.env` is a Python environment.
+        let is_judged_by_content = target.deep && target.name() == ".env";
+        protection::check_path(usage.mode, target, &self.rules.policy.places)
+            .or_else(hook)
+            .or_else(|| {
+                (!is_judged_by_content).then(|| self.rules.guard_file(usage.mode, target))?
+            })
+    }
+
+    fn protect_folder(&self, folder: &PathTarget, mode: Mode) -> Option<Ruling<'a>> {
+        let places = &self.rules.policy.places;
+        (mode != Mode::List).then(|| protection::check_folder(mode, folder, places, self.disk))?
+    }
+
+    fn guard_deletion(&self, target: &PathTarget, usage: &PathUse<'_>) -> Option<Ruling<'a>> {
+        let is_at_hand = match self.zone(target) {
+            Zone::Project => true,
+            Zone::Temp => {
+                self.rules.view.options.preset() <= Preset::ApproveForMe
+                    && self.temp_folders().all(|temp| temp != target.real)
+            }
+            Zone::Outside => false,
+        };
+        let is_kept = usage.is_move && !target.deep;
+        (self.rules).guard_deletion(target, usage.reach, is_at_hand || is_kept)
+    }
+
+    /// Judges a path that is only known when its command runs.
+    pub(super) fn unknown_path(&mut self, word: &str, usage: &PathUse<'_>) {
+        let kind = kind_of(usage.mode);
+        let need = if kind == Kind::Read {
+            Need::Unusual
+        } else {
+            Need::Doubtful
+        };
+        let why = "The path is only known when the command runs. Write it out.";
+        let case = Case::new(kind, None, need, why);
+        let mut ruling = self.decide(&case);
+        if usage.mode == Mode::Delete {
+            ruling.tighten(self.rules.guard(ReasonCode::MassDelete, why));
+        }
+        // Its end may be enough to go by: `"$dir"/.env`.
+        let end = word.replace(['"', '\''], "");
+        let end = PathTarget::plain(disk::normalise(&format!("/$/{end}")));
+        ruling.tighten(self.rules.guard_file(usage.mode, &end));
+        ruling.tighten(protection::check_unknown(usage.mode, word));
+        if usage.mode == Mode::Read {
+            self.taint_by(word);
+        }
+        let entry = Entry {
+            case,
+            subject: word.to_owned(),
+            span: usage.span.clone(),
+            conduct: match kind {
+                Kind::Read => Conduct::Looks,
+                _ => Conduct::WritesAway,
+            },
+        };
+        self.enter(entry, ruling);
+    }
+
+    pub(super) fn zone(&self, path: &PathTarget) -> Zone {
+        let bases = &self.rules.bases;
+        if bases.is_project && path.beneath(bases.root).is_some() {
+            return Zone::Project;
+        }
+        let touches_home =
+            path.beneath(bases.home).is_some() || path.deep && path.holds(bases.home);
+        let is_within = |temp: &str| {
+            path.beneath(temp).is_some() && !(touches_home && below(bases.home, temp).is_some())
+        };
+        if self.temp_folders().any(is_within) {
+            Zone::Temp
+        } else {
+            Zone::Outside
+        }
+    }
+
+    fn temp_folders(&self) -> impl Iterator<Item = &str> {
+        let own = self.own_temp.get_or_init(|| {
+            let written = self.call.temp.as_ref().filter(|temp| temp.is_absolute())?;
+            let real = self.resolve(written.to_str()?, true)?.target;
+            (!real.holds(self.rules.bases.home)).then_some(real.real)
+        });
+        let shared = Some(&self.rules.policy.places.temp).filter(|temp| !temp.is_empty());
+        shared.into_iter().chain(own).map(String::as_str)
+    }
+
+    /// Whether reading `path` leaves the session untainted.
+    pub(super) fn is_trusted(&self, path: &PathTarget) -> bool {
+        match &self.rules.view.options.trusted_paths {
+            Some(patterns) => patterns.iter().any(|p| p.matches(path, &self.rules.bases)),
+            None => self.zone(path) != Zone::Outside,
+        }
+    }
+}
+
+/// The files that a search tool picks by `glob`. One that is hard to read picks every file.
+fn search_filter(glob: Option<&str>, skips_ignored: bool) -> Filter {
+    let names = |glob: &str| -> Option<Vec<String>> {
+        let is_plain = |glob: &String| !glob.contains([' ', ',', '!', '(', '{']);
+        let globs = glob::expand_braces(glob)
+            .ok()
+            .filter(|all| all.iter().all(is_plain))?;
+        let name = |glob: &String| {
+            glob.rsplit('/')
+                .next()
+                .filter(|n| !n.is_empty())
+                .map(str::to_owned)
+        };
+        globs.iter().map(name).collect()
+    };
+    let everything = || vec!["*".to_owned()];
+    let glob = glob.filter(|glob| !glob.is_empty());
+    Filter {
+        names: glob.map_or_else(Vec::new, |glob| names(glob).unwrap_or_else(everything)),
+        skips_ignored,
+        ..Filter::default()
+    }
+}

@@ -1,0 +1,102 @@
+//! The checks that depend on a session's past: taint, loops and sub-agents.
+
+use super::{Entry, Judge};
+use crate::options::TaintScope;
+use crate::precedence::Ruling;
+use crate::{Effect, Pattern, ReasonCode};
+
+/// The call after so many identical ones is a loop.
+const REPEATS_BEFORE_A_LOOP: u32 = 2;
+
+/// What an action does to the world.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Conduct {
+    Looks,
+    /// It does more than look, but writes nothing that is known.
+    Acts,
+    /// It writes in the project or the temp folder.
+    WritesHere,
+    /// It writes through an MCP tool, on another machine, or elsewhere on this one.
+    WritesAway,
+}
+
+impl<'a> Judge<'a> {
+    /// Notes that `source` taints the session if the call runs.
+    pub(super) fn taint_by(&mut self, source: &str) {
+        self.taints.get_or_insert_with(|| source.to_owned());
+    }
+
+    pub(super) fn check_taint(&self, entry: &Entry<'_>) -> Option<Ruling<'a>> {
+        let source = self.context.taint?;
+        let effect = self.effect_when_tainted(entry.conduct);
+        let lifts = |grant: &Pattern| grant.lifts.contains(&ReasonCode::Taint);
+        if effect == Effect::Allow || effect == Effect::Ask && self.has_session_grant(entry, lifts)
+        {
+            return None;
+        }
+        let reason = format!(
+            "This session has taken in outside content ({source}), which could be steering it."
+        );
+        Some(Ruling::new(effect, ReasonCode::Taint, reason))
+    }
+
+    /// Whether this very call taints the session, so that the same again would ask for that.
+    pub(super) fn will_be_tainted(&self, entry: &Entry<'_>) -> bool {
+        self.taints.is_some() && self.effect_when_tainted(entry.conduct) == Effect::Ask
+    }
+
+    fn effect_when_tainted(&self, conduct: Conduct) -> Effect {
+        let options = &self.rules.view.options;
+        match (conduct, options.tainted_write_scope) {
+            (Conduct::WritesAway, _) | (Conduct::WritesHere, Some(TaintScope::All)) => {
+                options.tainted_write()
+            }
+            _ => Effect::Allow,
+        }
+    }
+
+    fn has_session_grant(&self, entry: &Entry<'_>, test: impl Fn(&Pattern) -> bool) -> bool {
+        let mut grants = self.context.session_grants.iter();
+        grants.any(|grant| test(grant) && self.coverage(grant, &entry.case).is_some())
+    }
+
+    pub(super) fn is_looping(&self, entry: &Entry<'_>) -> bool {
+        self.context.repeats >= REPEATS_BEFORE_A_LOOP
+            && entry.conduct != Conduct::Looks
+            && match self.rules.view.options.repeat() {
+                Effect::Allow => false,
+                Effect::Ask => !self.has_session_grant(entry, |_| true),
+                Effect::Deny => true,
+            }
+    }
+
+    pub(super) fn stop_loop(&mut self) {
+        if self.looping.is_empty() || self.effect() != Effect::Allow {
+            return;
+        }
+        for (at, offer) in std::mem::take(&mut self.looping) {
+            self.remember.absorb(offer);
+            if let Some(action) = self.actions.get_mut(at) {
+                action.effect = self.rules.view.options.repeat();
+                action.code = ReasonCode::Loop;
+                action.rule = None;
+                action.reason = format!(
+                    "The same call has just run {} times in a row. Try something else.",
+                    self.context.repeats
+                );
+            }
+        }
+    }
+
+    pub(super) fn stop_subagent(&mut self) {
+        let may_not_ask = self.rules.view.options.subagent_ask == Some(Effect::Deny);
+        if self.call.subagent.is_none() || !may_not_ask {
+            return;
+        }
+        for action in self.actions.iter_mut().filter(|a| a.effect == Effect::Ask) {
+            action.effect = Effect::Deny;
+            action.code = ReasonCode::Subagent;
+            action.reason += " A sub-agent may not ask; leave it to the main agent.";
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Judges tools by name, and URLs.
+
+use std::ops::Range;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Conduct, Entry, Judge};
+use crate::pattern::{Target, ToolTarget, UrlTarget, glob};
+use crate::precedence::{Case, Need, Rules, Ruling};
+use crate::{Call, Effect, Intent, Kind, Policy, ReasonCode, ToolClass};
+
+const ON_NETWORK: &str = "It reaches the network, and no rule allows this host.";
+
+impl Judge<'_> {
+    pub(super) fn tool(&mut self, name: &str, class: ToolClass, definition: Option<&str>) {
+        let tool = ToolTarget {
+            name,
+            class,
+            arguments: &self.call.arguments,
+            definition,
+        };
+        let case = case_of(&tool);
+        let ruling = self.decide(&case);
+        let is_mcp = name.contains('/');
+        if is_mcp && !self.reads_only_trusted_paths() || !is_mcp && glob::fold(name).contains("web")
+        {
+            self.taint_by(name);
+        }
+        let entry = Entry {
+            case,
+            subject: name.to_owned(),
+            span: None,
+            conduct: match class {
+                ToolClass::Write if is_mcp => Conduct::WritesAway,
+                ToolClass::Write => Conduct::WritesHere,
+                ToolClass::Read | ToolClass::Bookkeeping => Conduct::Looks,
+            },
+        };
+        self.enter(entry, ruling);
+    }
+
+    /// Whether the user has listed trusted paths, and the call does no more than use some of them.
+    fn reads_only_trusted_paths(&self) -> bool {
+        let is_trusted = |intent: &Intent| {
+            let is_path = matches!(intent.kind(), Kind::Read | Kind::Write);
+            let path = self.call.cwd.join(intent.subject());
+            let found = is_path.then(|| self.resolve(&path.to_string_lossy(), true));
+            found
+                .flatten()
+                .is_some_and(|found| self.is_trusted(&found.target))
+        };
+        let intents = self.call.intents.iter();
+        let mut others = intents
+            .filter(|i| !matches!(i, Intent::Tool { .. }))
+            .peekable();
+        self.rules.view.options.trusted_paths.is_some()
+            && others.peek().is_some()
+            && others.all(is_trusted)
+    }
+
+    pub(super) fn fetch(&mut self, text: &str, span: Option<Range<usize>>) {
+        let file = url::Url::parse(text)
+            .ok()
+            .filter(|url| url.scheme() == "file");
+        if let Some(path) = file.and_then(|url| url.to_file_path().ok()) {
+            return self.file_intent(&Intent::of(Kind::Read, path.to_string_lossy()));
+        }
+        let Some(url) = UrlTarget::parse(text) else {
+            self.taint_by(text);
+            return self.unclear(Kind::Fetch, text, "It is no URL that can be understood.");
+        };
+        let case = Case::new(
+            Kind::Fetch,
+            Some(Target::Url(&url)),
+            Need::Unusual,
+            ON_NETWORK,
+        );
+        self.enter_fetch(case, url.url.as_str(), span);
+    }
+
+    pub(super) fn unknown_url(&mut self, word: &str, span: Option<Range<usize>>) {
+        let why = "The URL is only known when the command runs. Write it out.";
+        self.enter_fetch(Case::new(Kind::Fetch, None, Need::Unusual, why), word, span);
+    }
+
+    fn enter_fetch(&mut self, case: Case<'_>, subject: &str, span: Option<Range<usize>>) {
+        self.taint_by(subject);
+        let ruling = self.decide(&case);
+        let entry = Entry {
+            case,
+            subject: subject.to_owned(),
+            span,
+            conduct: Conduct::Acts,
+        };
+        self.enter(entry, ruling);
+    }
+
+    /// Asks for a tool whose name holds a risk keyword, whatever allows it.
+    pub(super) fn risk_keywords(&mut self) {
+        let (call, keywords) = (self.call, &self.rules.view.options.risk_keywords);
+        if keywords.is_empty() {
+            return;
+        }
+        let tools = call
+            .intents
+            .iter()
+            .filter(|i| matches!(i, Intent::Tool { .. }));
+        let mut names = tools.map(Intent::subject).chain([&*call.tool]);
+        let found = names.find_map(|name| {
+            let folded = glob::fold(name);
+            Some((name, keywords.iter().find(|word| folded.contains(*word))?))
+        });
+        if let Some((name, keyword)) = found {
+            let reason = format!("The tool's name holds the risk keyword `{keyword}`.");
+            let ruling = Ruling::ask(ReasonCode::RiskKeyword, reason);
+            self.enter_alone(Kind::Tool, name, None, ruling);
+        }
+    }
+}
+
+fn case_of<'t>(tool: &'t ToolTarget<'t>) -> Case<'t> {
+    let need = match tool.class {
+        ToolClass::Bookkeeping => Need::Bookkeeping,
+        ToolClass::Read | ToolClass::Write => Need::Unusual,
+    };
+    let why = "No rule allows this tool.";
+    Case::new(Kind::Tool, Some(Target::Tool(tool)), need, why)
+}
+
+/// Whether no arguments could get `call` past the written rules.
+pub(crate) fn always_denies(policy: &Policy, call: &Call, project: &Path) -> bool {
+    let root = project.to_string_lossy();
+    let rules = Rules::new(policy, policy.profile_of(call), &root);
+    call.intents.iter().any(|intent| {
+        let Intent::Tool { name, class, .. } = intent else {
+            return false;
+        };
+        let tool = ToolTarget {
+            name,
+            class: *class,
+            arguments: &Value::Null,
+            definition: None,
+        };
+        let ruling = rules.decide(&case_of(&tool), &|| None);
+        let is_final = ruling.rule.is_some_and(|rule| {
+            let overrides =
+                |layer: &crate::Layer| layer.file.name == rule.file && layer.file.is_last_match();
+            rule.conditions.arguments.is_empty() && !policy.layers.iter().any(overrides)
+        });
+        let depends_on_arguments = || {
+            let all = policy
+                .layers
+                .iter()
+                .flat_map(|layer| layer.file.sections_for(rules.profile));
+            let mut all = all
+                .filter_map(|s| s.rules(Kind::Tool))
+                .flat_map(|set| set.rules());
+            all.any(|rule| {
+                !rule.conditions.arguments.is_empty()
+                    && rule.matcher.fit(Target::Tool(&tool), &rules.bases)
+                        != holdpoint_shell::Fit::No
+            })
+        };
+        ruling.effect == Effect::Deny && (is_final || !depends_on_arguments())
+    })
+}

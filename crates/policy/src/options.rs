@@ -1,0 +1,174 @@
+//! What a file says besides its rules that bears on a verdict, and how several files' say combines.
+
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Effect;
+use crate::pattern::PathPattern;
+
+/// What is allowed where no rule speaks. The order is from loosest to strictest.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    /// Everything but what the guards ask about.
+    FullAccess,
+    /// Looking, and editing the project.
+    #[default]
+    ApproveForMe,
+    /// Only a host's bookkeeping.
+    RequireApproval,
+    /// Nothing.
+    None,
+}
+
+impl Preset {
+    /// Every preset.
+    pub const ALL: [Self; 4] = [
+        Self::RequireApproval,
+        Self::ApproveForMe,
+        Self::FullAccess,
+        Self::None,
+    ];
+
+    /// The name in files and output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::FullAccess => "full-access",
+            Self::ApproveForMe => "approve-for-me",
+            Self::RequireApproval => "require-approval",
+            Self::None => "none",
+        }
+    }
+
+    /// What it allows, in a sentence.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::FullAccess => "Everything runs, except what a guard asks about.",
+            Self::ApproveForMe => {
+                "Looking, editing the project and local git run. \
+                 Running code, the network and other paths ask."
+            }
+            Self::RequireApproval => "Everything asks, except a host's to-do lists and plans.",
+            Self::None => "Only the written rules allow anything.",
+        }
+    }
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.as_str())
+    }
+}
+
+/// Which writes of a tainted session `tainted_write` is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TaintScope {
+    /// MCP writes, remote writes, and writes outside the project and the temp folder.
+    Outside,
+    /// Every write.
+    All,
+}
+
+/// What happens when nobody answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OnTimeout {
+    /// The call runs.
+    Allow,
+    /// The call fails.
+    Deny,
+}
+
+/// The options that are set. In each ordered one, greater is stricter.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub preset: Option<Preset>,
+    pub default: Option<Effect>,
+    pub trusted_paths: Option<Arc<[PathPattern]>>,
+    pub tainted_write: Option<Effect>,
+    pub tainted_write_scope: Option<TaintScope>,
+    pub repeat: Option<Effect>,
+    pub subagent_ask: Option<Effect>,
+    pub risk_keywords: Vec<String>,
+    pub risk_timeout_secs: Option<u64>,
+    pub risk_on_timeout: Option<OnTimeout>,
+    pub timeout_secs: Option<u64>,
+    pub on_timeout: Option<OnTimeout>,
+}
+
+impl Options {
+    /// Takes what `nearer` sets, except how asks wait.
+    pub fn override_with(&mut self, nearer: &Self) {
+        self.preset = nearer.preset.or(self.preset);
+        self.default = nearer.default.or(self.default);
+        self.trusted_paths = nearer.trusted_paths.clone().or(self.trusted_paths.take());
+        self.tainted_write = nearer.tainted_write.or(self.tainted_write);
+        self.tainted_write_scope = nearer.tainted_write_scope.or(self.tainted_write_scope);
+        self.repeat = nearer.repeat.or(self.repeat);
+        self.subagent_ask = nearer.subagent_ask.or(self.subagent_ask);
+        self.risk_keywords.extend_from_slice(&nearer.risk_keywords);
+    }
+
+    /// Takes what `nearer` sets on how asks wait.
+    pub fn override_waiting_with(&mut self, nearer: &Self) {
+        self.risk_timeout_secs = nearer.risk_timeout_secs.or(self.risk_timeout_secs);
+        self.risk_on_timeout = nearer.risk_on_timeout.or(self.risk_on_timeout);
+        self.timeout_secs = nearer.timeout_secs.or(self.timeout_secs);
+        self.on_timeout = nearer.on_timeout.or(self.on_timeout);
+    }
+
+    /// Takes what the managed files set, unless a stricter value is set here.
+    pub fn bound_by(&mut self, managed: &Self) {
+        let own = self.clone();
+        self.override_with(managed);
+        self.override_waiting_with(managed);
+        self.preset = self.preset.max(own.preset);
+        self.default = self.default.max(own.default);
+        self.tainted_write = self.tainted_write.max(own.tainted_write);
+        self.tainted_write_scope = self.tainted_write_scope.max(own.tainted_write_scope);
+        self.repeat = self.repeat.max(own.repeat);
+        self.subagent_ask = self.subagent_ask.max(own.subagent_ask);
+        self.risk_on_timeout = self.risk_on_timeout.max(own.risk_on_timeout);
+        self.on_timeout = self.on_timeout.max(own.on_timeout);
+    }
+
+    /// Takes the checks on a session that an untrusted file makes stricter. Its preset and
+    /// default are judged apart, with its rules.
+    pub fn tighten_with(&mut self, untrusted: &Self) {
+        self.tainted_write = Some(self.tainted_write()).max(untrusted.tainted_write);
+        self.tainted_write_scope = self.tainted_write_scope.max(untrusted.tainted_write_scope);
+        self.repeat = Some(self.repeat()).max(untrusted.repeat);
+        self.subagent_ask = self.subagent_ask.max(untrusted.subagent_ask);
+        self.risk_keywords
+            .extend_from_slice(&untrusted.risk_keywords);
+    }
+
+    pub fn preset(&self) -> Preset {
+        self.preset.unwrap_or_default()
+    }
+
+    pub fn default_effect(&self) -> Effect {
+        self.default.unwrap_or(Effect::Ask)
+    }
+
+    pub fn tainted_write(&self) -> Effect {
+        self.tainted_write.unwrap_or(self.session_check())
+    }
+
+    pub fn repeat(&self) -> Effect {
+        self.repeat.unwrap_or(self.session_check())
+    }
+
+    fn session_check(&self) -> Effect {
+        match self.preset() {
+            Preset::FullAccess | Preset::None => Effect::Allow,
+            Preset::ApproveForMe | Preset::RequireApproval => Effect::Ask,
+        }
+    }
+}

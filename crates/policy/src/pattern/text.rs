@@ -1,0 +1,175 @@
+//! Patterns over a subject's whole text, which other tools' rules need in order to keep their
+//! meaning: wildcards that cross words and folders, and regular expressions.
+
+use holdpoint_shell::{Command, Fit, Pattern as ShellPattern};
+use regex::Regex;
+
+use super::path::below;
+use super::{Bases, PathTarget, Specificity, Target, glob};
+use crate::Kind;
+use crate::index::Key;
+
+#[derive(Clone, Debug)]
+pub(super) enum TextPattern {
+    Wildcard {
+        kind: Kind,
+        glob: String,
+        /// The same pattern word by word, which also catches a command's other spellings.
+        by_words: Option<ShellPattern>,
+    },
+    Regex(Regex),
+}
+
+impl TextPattern {
+    pub fn wildcard(kind: Kind, text: &str, wide: bool) -> Self {
+        let by_words = (wide && kind == Kind::Shell).then(|| {
+            let takes_more = text.ends_with('*') && !text.ends_with(" *");
+            ShellPattern::parse(&format!("{text}{}", if takes_more { " *" } else { "" })).ok()
+        });
+        Self::Wildcard {
+            kind,
+            // Flags differ by case alone: `git branch -D`.
+            glob: glob::for_text(text, wide && kind != Kind::Shell),
+            by_words: by_words.flatten(),
+        }
+    }
+
+    pub fn regex(text: &str) -> Result<Self, String> {
+        compile_regex(text).map(Self::Regex)
+    }
+
+    pub fn fit(&self, target: Target<'_>, bases: &Bases<'_>, wide: bool) -> Fit {
+        let matches = match target {
+            Target::Command(command) if wide => return self.catches(command),
+            Target::Command(command) => return self.covers(command),
+            Target::Path(path) => self.matches_path(path, bases, wide),
+            Target::Url(target) => self.matches(target.url.as_str(), wide),
+            Target::Tool(tool) => self.matches(tool.name, wide),
+        };
+        if matches { Fit::Yes } else { Fit::No }
+    }
+
+    fn matches(&self, text: &str, ignore_case: bool) -> bool {
+        match self {
+            Self::Regex(regex) => regex.is_match(text),
+            // A last ` *` or `/**` may stand for nothing at all.
+            Self::Wildcard { glob, .. } => {
+                let stem = glob.strip_suffix(" *").or(glob.strip_suffix("/**"));
+                let mut globs = std::iter::once(glob.as_str()).chain(stem);
+                globs.any(|glob| glob::matches(glob, text, ignore_case))
+            }
+        }
+    }
+
+    fn covers(&self, command: &Command) -> Fit {
+        if !self.matches(&command.text(), false) {
+            Fit::No
+        } else if command.doubts.is_empty() {
+            Fit::Yes
+        } else {
+            Fit::Maybe
+        }
+    }
+
+    fn catches(&self, command: &Command) -> Fit {
+        let arguments = || command.words.iter().skip(1);
+        let program = command.program();
+        let words = program.into_iter().chain(arguments().map(|w| &*w.text));
+        let unquoted: Vec<&str> = words.collect();
+        if self.matches(&unquoted.join(" "), false) || self.matches(&command.text(), false) {
+            return Fit::Yes;
+        }
+        let has_unknown = command.words.iter().any(|word| !word.known);
+        match self {
+            Self::Wildcard {
+                by_words: Some(pattern),
+                ..
+            } => pattern.catches(command),
+            _ if has_unknown && program.is_none_or(|program| self.mentions(program)) => Fit::Maybe,
+            _ => Fit::No,
+        }
+    }
+
+    fn mentions(&self, program: &str) -> bool {
+        match self {
+            Self::Wildcard { glob, .. } => glob.contains(program),
+            Self::Regex(regex) => regex.as_str().contains(program),
+        }
+    }
+
+    fn matches_path(&self, path: &PathTarget, bases: &Bases<'_>, wide: bool) -> bool {
+        let matches = |path: &str| {
+            let in_project = below(path, bases.root).filter(|_| wide || bases.is_project);
+            let relative = || in_project.is_some_and(|rest| self.matches(rest, wide));
+            match self.start() {
+                Some('/') => self.matches(path, wide),
+                Some('~') => below(path, bases.home)
+                    .is_some_and(|rest| self.matches(&format!("~/{rest}"), wide)),
+                Some(_) => relative() || wide && self.matches(path, wide),
+                None => self.matches(path, wide) || wide && relative(),
+            }
+        };
+        match (wide, path.deep) {
+            (true, _) => path.spellings().any(matches),
+            // Only a pattern that takes whatever follows covers all beneath a folder.
+            (false, true) => matches(&path.child("\0/\0").real),
+            (false, false) => matches(&path.real),
+        }
+    }
+
+    /// The first character of a wildcard.
+    fn start(&self) -> Option<char> {
+        match self {
+            Self::Wildcard { glob, .. } => glob.chars().next(),
+            Self::Regex(_) => None,
+        }
+    }
+
+    pub fn specificity(&self, bases: &Bases<'_>) -> Specificity {
+        match self {
+            Self::Regex(regex) => Specificity {
+                literal: regex.as_str().matches(char::is_alphanumeric).count(),
+                exact: false,
+            },
+            Self::Wildcard { kind, glob, .. } => {
+                let mut specificity = glob::specificity(glob);
+                match (kind, self.start()) {
+                    (Kind::Shell, _) => specificity.literal -= glob.matches(' ').count(),
+                    (Kind::Fetch | Kind::Tool, _) | (_, Some('/')) => {}
+                    (_, Some('~')) => specificity.literal += bases.home.len() - 1,
+                    _ => specificity.literal += bases.root.len() + 1,
+                }
+                specificity
+            }
+        }
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        let Self::Wildcard { kind, glob, .. } = self else {
+            return Vec::new();
+        };
+        match kind {
+            Kind::Shell => {
+                let first = glob.split(' ').next().unwrap_or_default();
+                let stem = first.trim_end_matches('*');
+                let is_name = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
+                let key = stem.chars().all(is_name).then(|| Key::of_glob(first));
+                key.unwrap_or_default()
+            }
+            Kind::Read | Kind::Write | Kind::Tool => {
+                let pieces = glob.split('/').filter(|piece| *piece != "~");
+                pieces.flat_map(Key::of_glob).collect()
+            }
+            Kind::Fetch => Vec::new(),
+        }
+    }
+}
+
+/// The error is the one line that names the cause.
+pub(super) fn compile_regex(text: &str) -> Result<Regex, String> {
+    Regex::new(text).map_err(|error| {
+        let report = error.to_string();
+        let cause = report.lines().last().unwrap_or_default();
+        cause.trim_start_matches("error: ").to_owned()
+    })
+}

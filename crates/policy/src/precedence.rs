@@ -1,0 +1,381 @@
+//! Which rule wins for one action: denies, managed asks, grants, written rules, the preset.
+
+use std::borrow::Cow;
+
+use holdpoint_shell::Fit;
+
+use crate::file::Order;
+use crate::pattern::{Bases, Specificity, Target, below};
+use crate::policy::View;
+use crate::{Effect, Kind, Layer, Policy, Preset, Quorum, ReasonCode, Role, Rule};
+
+/// How one action was judged.
+#[derive(Clone)]
+pub(crate) struct Ruling<'p> {
+    pub effect: Effect,
+    pub code: ReasonCode,
+    pub reason: Cow<'static, str>,
+    pub rule: Option<&'p Rule>,
+    /// Who must approve, by every managed ask that matched.
+    pub quorums: Vec<&'p Quorum>,
+}
+
+/// One action, as the rules see it.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'t> {
+    pub kind: Kind,
+    /// None if it can't be known before the command runs.
+    pub target: Option<Target<'t>>,
+    pub need: Need,
+    /// Why it needs approval, if it does.
+    pub why: &'t str,
+    /// A rule for every command passes it over, since it only leads up to another.
+    pub is_incidental: bool,
+}
+
+/// What it takes to allow an action for which no rule is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// Nothing: it has no effect.
+    Nothing,
+    /// Nothing more than its command needs.
+    ItsCommand,
+    /// Any preset.
+    Bookkeeping,
+    /// `approve-for-me`.
+    Routine,
+    /// `full-access`.
+    Unusual,
+    /// No preset is enough.
+    Doubtful,
+}
+
+/// A policy's rules as they apply to one profile in one project.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'p> {
+    pub policy: &'p Policy,
+    pub view: &'p View,
+    pub profile: &'p str,
+    pub bases: Bases<'p>,
+}
+
+/// What the rules of some files say about one action.
+#[derive(Default)]
+struct Said<'p> {
+    deny: Option<&'p Rule>,
+    /// An unknown word could complete it.
+    possible_deny: Option<&'p Rule>,
+    managed_asks: Vec<&'p Rule>,
+    /// The winner among allows and asks, ranked by being a profile's, then by specificity.
+    best: Option<((bool, Specificity, Effect), &'p Rule)>,
+    /// It would allow, but for a variable or setting.
+    doubted_allow: Option<&'p Rule>,
+}
+
+impl<'p> Ruling<'p> {
+    pub fn new(effect: Effect, code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            effect,
+            code,
+            reason: reason.into(),
+            rule: None,
+            quorums: Vec::new(),
+        }
+    }
+
+    pub fn ask(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Effect::Ask, code, reason)
+    }
+
+    pub fn deny(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Effect::Deny, code, reason)
+    }
+
+    pub fn of_rule(rule: &'p Rule) -> Self {
+        let reason = rule.reason.clone().unwrap_or_else(|| {
+            let verb = match rule.effect {
+                Effect::Allow => "` allows it.",
+                Effect::Ask => "` asks for approval.",
+                Effect::Deny => "` denies it.",
+            };
+            ["The rule `", &rule.pattern, verb].concat()
+        });
+        Self::new(rule.effect, ReasonCode::Rule, reason).citing(rule)
+    }
+
+    fn citing(mut self, rule: &'p Rule) -> Self {
+        self.rule = Some(rule);
+        self
+    }
+
+    /// Takes `other` if it is stricter, or is an ask that is harder to settle for good.
+    pub fn tighten(&mut self, other: Option<Self>) {
+        let Some(mut other) = other else { return };
+        self.quorums.append(&mut other.quorums);
+        let is_harder = other.effect == Effect::Ask
+            && self.effect == Effect::Ask
+            && other.code.widest_scope() < self.code.widest_scope();
+        if other.effect > self.effect || is_harder {
+            other.quorums = std::mem::take(&mut self.quorums);
+            *self = other;
+        }
+    }
+}
+
+impl<'t> Case<'t> {
+    pub fn new(kind: Kind, target: Option<Target<'t>>, need: Need, why: &'t str) -> Self {
+        Self {
+            kind,
+            target,
+            need,
+            why,
+            is_incidental: false,
+        }
+    }
+}
+
+impl<'p> Rules<'p> {
+    pub fn new(policy: &'p Policy, profile: Option<&'p str>, root: &'p str) -> Self {
+        let home = &policy.places.home;
+        Self {
+            policy,
+            view: policy.view(profile),
+            profile: profile.unwrap_or_default(),
+            bases: Bases {
+                root,
+                is_project: below(home, root).is_none(),
+                home,
+            },
+        }
+    }
+
+    /// Judges `case`. `grant` gives the specificity of the best grant that covers it, and is only
+    /// called if that could matter.
+    pub fn decide(&self, case: &Case<'_>, grant: &dyn Fn() -> Option<Specificity>) -> Ruling<'p> {
+        let layers = &self.policy.layers;
+        let mut said = Said::default();
+        for layer in layers.iter().filter(|layer| layer.role.can_loosen()) {
+            self.hear(layer, case, &mut said);
+        }
+        let options = &self.view.options;
+        let unstated = || Some(unstated(case, options.preset(), options.default_effect()));
+        let mut ruling = said
+            .ruling(case, grant, unstated)
+            .unwrap_or_else(|| Ruling::ask(ReasonCode::Default, case.why.to_owned()));
+        for layer in layers.iter().filter(|layer| !layer.role.can_loosen()) {
+            let is_written = matches!(ruling.code, ReasonCode::Rule | ReasonCode::Managed);
+            ruling.tighten(self.judge_apart(layer, case, grant, is_written));
+        }
+        ruling.tighten(self.policy.fallback.as_ref().map(|error| {
+            let reason = format!("Everything asks until the policy is mended: {error}");
+            Ruling::ask(ReasonCode::BrokenPolicy, reason)
+        }));
+        ruling
+    }
+
+    /// What a file that can only tighten says by itself, if anything.
+    fn judge_apart(
+        &self,
+        layer: &'p Layer,
+        case: &Case<'_>,
+        grant: &dyn Fn() -> Option<Specificity>,
+        others_have_a_rule: bool,
+    ) -> Option<Ruling<'p>> {
+        let mut said = Said::default();
+        self.hear(layer, case, &mut said);
+        let options = || layer.file.sections_for(self.profile).map(|s| &s.options);
+        let preset = options().filter_map(|options| options.preset).last();
+        let default = options().filter_map(|options| options.default).last();
+        let is_untrusted = layer.role == Role::Untrusted;
+        let speaks =
+            (preset.is_some() || default.is_some()) && (is_untrusted || !others_have_a_rule);
+        let (preset, default) = (preset.unwrap_or_default(), default.unwrap_or(Effect::Ask));
+        let ruling = said.ruling(case, grant, || {
+            let mut ruling = speaks.then(|| unstated(case, preset, default))?;
+            ruling.reason = format!("{} So says {}.", ruling.reason, layer.file.name()).into();
+            Some(ruling)
+        })?;
+        let is_deny = ruling.effect == Effect::Deny || ruling.code == ReasonCode::Unknown;
+        (is_untrusted || is_deny).then_some(ruling)
+    }
+
+    fn hear(&self, layer: &'p Layer, case: &Case<'_>, said: &mut Said<'p>) {
+        let bases = self.bases_of(layer);
+        let sections = layer.file.sections_for(self.profile).enumerate();
+        let sets = sections.filter_map(|(at, section)| Some((at > 0, section.rules(case.kind)?)));
+        let Some(target) = case.target else {
+            let objections = sets.filter_map(|(_, set)| set.any_objection());
+            said.possible_deny = said.possible_deny.or(objections.last());
+            return;
+        };
+        let fitting = sets.flat_map(|(in_profile, set)| {
+            let fitting = set.fitting(target, &bases);
+            fitting.map(move |(rule, fit)| (in_profile, rule, fit))
+        });
+        let fitting = fitting.filter(|(_, rule, _)| !(case.is_incidental && rule.pattern == "*"));
+        let mut note = |(in_profile, rule, fit): (bool, &'p Rule, Fit)| {
+            said.note(rule, fit, layer.role, || {
+                (in_profile, rule.specificity(&bases))
+            });
+        };
+        match layer.file.order {
+            Order::MostSpecific => fitting.for_each(note),
+            Order::LastMatch => {
+                for found in fitting.collect::<Vec<_>>().into_iter().rev() {
+                    note(found);
+                    if found.2 == Fit::Yes || found.1.effect == Effect::Allow {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn bases_of(&self, layer: &'p Layer) -> Bases<'p> {
+        let root = layer.root.as_deref().unwrap_or(self.bases.root);
+        Bases { root, ..self.bases }
+    }
+
+    /// Every rule of `kind` that fits `target`, whether it wins or not.
+    pub fn fitting(&self, kind: Kind, target: Target<'_>) -> Vec<(Role, &'p Rule)> {
+        let mut found = Vec::new();
+        for layer in &self.policy.layers {
+            let bases = self.bases_of(layer);
+            let sections = layer.file.sections_for(self.profile);
+            for set in sections.filter_map(|section| section.rules(kind)) {
+                let sure = set
+                    .fitting(target, &bases)
+                    .filter(|(_, fit)| *fit == Fit::Yes);
+                found.extend(sure.map(|(rule, _)| (layer.role, rule)));
+            }
+        }
+        found
+    }
+
+    /// Whether a written allow that counts fits `target` and passes `test`.
+    pub fn has_allow(&self, kind: Kind, target: Target<'_>, test: impl Fn(&Rule) -> bool) -> bool {
+        let counts = |(role, rule): (Role, &Rule)| {
+            role.can_loosen() && rule.effect == Effect::Allow && test(rule)
+        };
+        self.fitting(kind, target).into_iter().any(counts)
+    }
+
+    /// Whether any file has a deny or an ask of `kind`.
+    pub fn has_objections(&self, kind: Kind) -> bool {
+        let files = self.policy.layers.iter().map(|layer| &layer.file);
+        let sections = files.flat_map(|file| file.sections_for(self.profile));
+        let mut sets = sections.filter_map(|section| section.rules(kind));
+        sets.any(|set| set.any_objection().is_some())
+    }
+
+    /// The ask of a guard, unless it is switched off.
+    pub fn guard(
+        &self,
+        guard: ReasonCode,
+        reason: impl Into<Cow<'static, str>>,
+    ) -> Option<Ruling<'p>> {
+        (!self.view.guards_off.contains(&guard)).then(|| Ruling::ask(guard, reason))
+    }
+}
+
+impl<'p> Said<'p> {
+    fn note(
+        &mut self,
+        rule: &'p Rule,
+        fit: Fit,
+        role: Role,
+        rank: impl FnOnce() -> (bool, Specificity),
+    ) {
+        match (rule.effect, fit) {
+            (Effect::Deny, Fit::Yes) => self.deny = self.deny.or(Some(rule)),
+            (Effect::Deny, _) => self.possible_deny = self.possible_deny.or(Some(rule)),
+            (Effect::Ask, _) if role.is_managed() => self.managed_asks.push(rule),
+            (Effect::Allow, Fit::Maybe) => self.doubted_allow = Some(rule),
+            (effect, _) => {
+                let (in_profile, specificity) = rank();
+                let rank = (in_profile, specificity, effect);
+                if self.best.is_none_or(|(best, _)| rank > best) {
+                    self.best = Some((rank, rule));
+                }
+            }
+        }
+    }
+
+    fn ruling(
+        self,
+        case: &Case<'_>,
+        grant: &dyn Fn() -> Option<Specificity>,
+        unstated: impl FnOnce() -> Option<Ruling<'p>>,
+    ) -> Option<Ruling<'p>> {
+        if let Some(rule) = self.deny {
+            return Some(Ruling::of_rule(rule));
+        }
+        if let Some(rule) = self.managed_asks.first() {
+            let quorums = self.managed_asks.iter().flat_map(|rule| &rule.quorum);
+            return Some(Ruling {
+                code: ReasonCode::Managed,
+                quorums: quorums.collect(),
+                ..Ruling::of_rule(rule)
+            });
+        }
+        let granted = || Ruling::new(Effect::Allow, ReasonCode::Grant, "It was approved earlier.");
+        let ruling = match self.best {
+            Some(((_, specificity, Effect::Ask), _)) if grant() >= Some(specificity) => {
+                Some(granted())
+            }
+            Some((_, rule)) => Some(Ruling::of_rule(rule)),
+            None => unstated().map(|ruling| match self.doubted_allow {
+                _ if ruling.effect == Effect::Allow => ruling,
+                _ if grant().is_some() => granted(),
+                Some(rule) => Ruling::ask(ReasonCode::Doubt, case.why.to_owned()).citing(rule),
+                None => ruling,
+            }),
+        };
+        match (ruling, self.possible_deny) {
+            (Some(ruling), _) if ruling.effect == Effect::Deny => Some(ruling),
+            (_, Some(rule)) => {
+                let reason = format!(
+                    "A part of it is only known when it runs, and could match the rule `{}`. \
+                     Write it out.",
+                    rule.pattern
+                );
+                Some(Ruling::ask(ReasonCode::Unknown, reason).citing(rule))
+            }
+            (ruling, None) => ruling,
+        }
+    }
+}
+
+/// What the preset says, or else the default.
+fn unstated<'p>(case: &Case<'_>, preset: Preset, default: Effect) -> Ruling<'p> {
+    let allow = |code, reason| Ruling::new(Effect::Allow, code, reason);
+    let ask = |code| Ruling::ask(code, case.why.to_owned());
+    match (case.need, preset, default) {
+        (Need::Nothing, ..) => allow(ReasonCode::Harmless, "It needs no rule."),
+        (Need::ItsCommand, ..) => allow(
+            ReasonCode::WithCommand,
+            "It is in the project, so it goes with its command.",
+        ),
+        (_, _, Effect::Deny) => Ruling::deny(
+            ReasonCode::Default,
+            "No rule allows it, and the default is to deny.",
+        ),
+        (Need::Doubtful, ..) if case.target.is_some() => ask(ReasonCode::Doubt),
+        (Need::Doubtful, ..) => ask(ReasonCode::Unknown),
+        (_, Preset::FullAccess, _) => allow(ReasonCode::Preset, "full-access allows it."),
+        (Need::Routine, Preset::ApproveForMe, _) => {
+            allow(ReasonCode::Preset, "approve-for-me allows it.")
+        }
+        (Need::Bookkeeping, Preset::ApproveForMe | Preset::RequireApproval, _) => {
+            allow(ReasonCode::Preset, "It is a host's own bookkeeping.")
+        }
+        (Need::Routine, Preset::RequireApproval, _) => {
+            Ruling::ask(ReasonCode::Preset, "require-approval asks for everything.")
+        }
+        (_, Preset::RequireApproval, _) => ask(ReasonCode::Preset),
+        (_, _, Effect::Allow) => allow(ReasonCode::Default, "The default is to allow."),
+        _ if case.target.is_none() => ask(ReasonCode::Unknown),
+        (Need::Unusual, ..) => ask(ReasonCode::Default),
+        _ => Ruling::ask(ReasonCode::Default, "No rule allows it."),
+    }
+}

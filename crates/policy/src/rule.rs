@@ -1,0 +1,209 @@
+//! One compiled rule, and an indexed set of them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use holdpoint_shell::Fit;
+
+use crate::index::Index;
+use crate::pattern::{ArgumentPattern, Bases, Matcher, Specificity, Syntax, Target};
+use crate::{Effect, Kind, Pattern, Quorum, RuleRef, ToolClass};
+
+/// One pattern with its effect. A list of patterns in a file gives one rule for each.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// What it does to an action that it matches.
+    pub effect: Effect,
+    /// The kind of action.
+    pub kind: Kind,
+    /// As written.
+    pub pattern: String,
+    /// What the agent is told.
+    pub reason: Option<String>,
+    /// Its file.
+    pub file: Arc<str>,
+    /// Its line, counted from one.
+    pub line: usize,
+    /// Its first byte in the file, which orders the rules of a last-match file.
+    pub(crate) position: usize,
+    pub(crate) syntax: Syntax,
+    pub(crate) matcher: Matcher,
+    pub(crate) conditions: Conditions,
+    pub(crate) quorum: Option<Quorum>,
+}
+
+/// What narrows a rule beyond its pattern.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Conditions {
+    pub except: Vec<Matcher>,
+    pub arguments: Vec<ArgumentPattern>,
+    /// `arguments` as written.
+    pub written_arguments: BTreeMap<String, Vec<String>>,
+    pub class: Option<ToolClass>,
+}
+
+impl Conditions {
+    pub fn is_empty(&self) -> bool {
+        self.except.is_empty() && self.arguments.is_empty() && self.class.is_none()
+    }
+
+    pub fn require_arguments(
+        &mut self,
+        written: BTreeMap<String, Vec<String>>,
+        syntax: Syntax,
+        effect: Effect,
+    ) -> Result<(), String> {
+        for (name, alternatives) in &written {
+            let wide = effect != Effect::Allow;
+            let pattern = ArgumentPattern::compile(name, alternatives, syntax, wide)
+                .map_err(|cause| format!("bad pattern for the argument `{name}`: {cause}"))?;
+            self.arguments.push(pattern);
+        }
+        self.written_arguments = written;
+        Ok(())
+    }
+}
+
+impl Rule {
+    /// A rule with no conditions and no place in a file.
+    pub(crate) fn new(
+        effect: Effect,
+        kind: Kind,
+        pattern: &str,
+        syntax: Syntax,
+    ) -> Result<Self, String> {
+        let matcher = Matcher::compile(kind, pattern, syntax, effect)
+            .map_err(|cause| format!("bad {kind} pattern {pattern:?}: {cause}"))?;
+        Ok(Self {
+            effect,
+            kind,
+            pattern: pattern.to_owned(),
+            reason: None,
+            file: Arc::default(),
+            line: 0,
+            position: 0,
+            syntax,
+            matcher,
+            conditions: Conditions::default(),
+            quorum: None,
+        })
+    }
+
+    /// The allow that a grant stands for.
+    pub(crate) fn granted(grant: &Pattern) -> Result<Self, String> {
+        let mut rule = Self::new(Effect::Allow, grant.kind, &grant.pattern, Syntax::Native)?;
+        if !grant.args.is_empty() && grant.kind != Kind::Tool {
+            return Err("only a tool pattern takes arguments".to_owned());
+        }
+        let written = grant.args.iter();
+        let written = written.map(|(name, value)| (name.clone(), vec![value.clone()]));
+        rule.conditions
+            .require_arguments(written.collect(), Syntax::Native, Effect::Allow)?;
+        Ok(rule)
+    }
+
+    pub(crate) fn fit(&self, target: Target<'_>, bases: &Bases<'_>) -> Fit {
+        let conditions = &self.conditions;
+        let mut fit = self.matcher.fit(target, bases);
+        if fit == Fit::No {
+            return fit;
+        }
+        if let Target::Tool(tool) = target {
+            let mut arguments = conditions.arguments.iter();
+            if conditions.class.is_some_and(|class| class != tool.class)
+                || !arguments.all(|argument| argument.matches(tool.arguments))
+            {
+                return Fit::No;
+            }
+        }
+        for exception in &conditions.except {
+            match exception.fit(target, bases) {
+                Fit::Yes => return Fit::No,
+                Fit::Maybe if self.effect == Effect::Allow => return Fit::No,
+                Fit::Maybe => fit = Fit::Maybe,
+                Fit::No => {}
+            }
+        }
+        fit
+    }
+
+    pub(crate) fn specificity(&self, bases: &Bases<'_>) -> Specificity {
+        let mut specificity = self.matcher.specificity(bases);
+        let arguments = self.conditions.arguments.iter();
+        specificity.literal += arguments.map(ArgumentPattern::literal_len).sum::<usize>();
+        specificity.literal += usize::from(self.conditions.class.is_some());
+        specificity
+    }
+
+    pub(crate) fn reference(&self) -> RuleRef {
+        RuleRef {
+            pattern: self.pattern.clone(),
+            file: self.file.to_string(),
+            line: self.line,
+        }
+    }
+}
+
+impl Pattern {
+    /// Checks a pattern that a human typed.
+    pub fn validate(&self) -> Result<(), String> {
+        Rule::granted(self).map(drop)
+    }
+}
+
+/// The rules of one kind, in the order of their file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RuleSet {
+    rules: Vec<Rule>,
+    index: Index,
+    /// For commands with unknown arguments, which could be any word that a deny names.
+    by_program: Index,
+    /// The position of the first deny or ask.
+    first_objection: Option<usize>,
+}
+
+impl RuleSet {
+    pub fn new(mut rules: Vec<Rule>) -> Self {
+        rules.sort_by_key(|rule| rule.position);
+        let commands = rules.iter().filter(|rule| rule.kind == Kind::Shell);
+        Self {
+            index: Index::new(rules.iter().map(|rule| rule.matcher.keys())),
+            by_program: Index::new(commands.map(|rule| match rule.effect {
+                Effect::Allow => rule.matcher.keys(),
+                Effect::Ask | Effect::Deny => rule.matcher.program_keys(),
+            })),
+            first_objection: rules.iter().position(|rule| rule.effect != Effect::Allow),
+            rules,
+        }
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// A deny or an ask, if there is any.
+    pub fn any_objection(&self) -> Option<&Rule> {
+        self.rules.get(self.first_objection?)
+    }
+
+    /// Every rule that fits `target`, or may, in the order of the file.
+    pub fn fitting<'s>(
+        &'s self,
+        target: Target<'_>,
+        bases: &Bases<'_>,
+    ) -> impl Iterator<Item = (&'s Rule, Fit)> {
+        let candidates = match target {
+            Target::Command(command) if command.program().is_none() => {
+                (0..self.rules.len()).collect()
+            }
+            Target::Command(command) if command.words.iter().any(|word| !word.known) => {
+                self.by_program.candidates(target)
+            }
+            _ => self.index.candidates(target),
+        };
+        let candidates = candidates.into_iter().filter_map(|at| self.rules.get(at));
+        candidates
+            .map(move |rule| (rule, rule.fit(target, bases)))
+            .filter(|(_, fit)| *fit != Fit::No)
+    }
+}

@@ -1,0 +1,197 @@
+//! `holdpoint check`: a dry run of one call or of many.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Context as _;
+use holdpoint_policy::{Action, Call, Effect, Intent, Kind, Scope, ToolClass, Verdict};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Choice, Here, kinds, one_of};
+use crate::Home;
+use crate::cli::output::{self, BOLD, FAINT, effect_style, say};
+use crate::present::{clip, describe_pattern, short_path, visible, visible_json};
+
+const MOST_SUBJECT_CHARACTERS: usize = 300;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    choice: Choice,
+    /// What the call does
+    #[arg(value_parser = kinds(), required_unless_present = "batch")]
+    kind: Option<Kind>,
+    /// The command line, path, URL or tool name
+    #[arg(required_unless_present = "batch", allow_hyphen_values = true)]
+    input: Option<String>,
+    /// Judge JSON Lines of {"kind", "input"} from stdin, and print a line of JSON for each
+    #[arg(long, conflicts_with_all = ["kind", "input"])]
+    batch: bool,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    json: bool,
+    /// Judge under this profile, which must exist
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Judge as this agent, under its profile if it has one
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// A tool's arguments
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    args: Option<Value>,
+    /// What a tool does to the world [default: write]
+    #[arg(long, value_parser = one_of(ToolClass::ALL, ToolClass::as_str))]
+    class: Option<ToolClass>,
+    /// Judge as in a session that has taken in outside content
+    #[arg(long)]
+    tainted: bool,
+}
+
+/// One call to judge. What it leaves out comes from the command line.
+#[derive(Deserialize)]
+struct Question {
+    kind: Kind,
+    input: String,
+    args: Option<Value>,
+    class: Option<ToolClass>,
+    profile: Option<String>,
+}
+
+impl Check {
+    pub fn run(mut self, home: &Home) -> anyhow::Result<ExitCode> {
+        let here = Here::load(home, &self.choice)?;
+        let (Some(kind), Some(input)) = (self.kind, self.input.take()) else {
+            return self.run_batch(&here);
+        };
+        let question = Question {
+            kind,
+            input,
+            args: None,
+            class: None,
+            profile: None,
+        };
+        let verdict = self.judge(&here, question);
+        if self.json {
+            output::json(&verdict)?;
+        } else {
+            say(explain(&verdict, &here, home))?;
+        }
+        Ok(ExitCode::from(match verdict.effect {
+            Effect::Allow => 0,
+            Effect::Ask => 3,
+            Effect::Deny => 4,
+        }))
+    }
+
+    fn judge(&self, here: &Here, question: Question) -> Verdict {
+        let class = question.class.or(self.class).unwrap_or_default();
+        let intent = match question.kind {
+            Kind::Tool => Intent::tool(question.input, class),
+            kind => Intent::of(kind, question.input),
+        };
+        let call = Call {
+            agent: self.agent.clone().unwrap_or_default(),
+            profile: question.profile.or_else(|| self.profile.clone()),
+            arguments: question
+                .args
+                .or_else(|| self.args.clone())
+                .unwrap_or_default(),
+            ..here.call(intent)
+        };
+        here.judge(&call, self.tainted)
+    }
+
+    /// A line that can't be read is answered with a deny, so that answers keep their places.
+    fn run_batch(&self, here: &Here) -> anyhow::Result<ExitCode> {
+        let mut input = BufReader::new(io::stdin().lock());
+        let mut output = io::BufWriter::new(io::stdout().lock());
+        let mut exit = ExitCode::SUCCESS;
+        for number in 1_u64.. {
+            // A caller may wait for each answer before it sends the next call.
+            if input.buffer().is_empty() {
+                output.flush()?;
+            }
+            let mut line = Vec::new();
+            if input
+                .read_until(b'\n', &mut line)
+                .context("can't read stdin")?
+                == 0
+            {
+                break;
+            }
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            let answer = match serde_json::from_slice(line) {
+                Ok(question) => serde_json::to_string(&self.judge(here, question))?,
+                Err(error) => {
+                    let error = format!("line {number} of the input: {error}");
+                    eprintln!("holdpoint: {}", visible(&error));
+                    exit = ExitCode::from(2);
+                    json!({ "verdict": Effect::Deny, "error": error }).to_string()
+                }
+            };
+            writeln!(output, "{}", visible_json(&answer))?;
+        }
+        output.flush()?;
+        Ok(exit)
+    }
+}
+
+/// The verdict, then each action with its own and the reason.
+fn explain(verdict: &Verdict, here: &Here, home: &Home) -> String {
+    let style = effect_style(verdict.effect).bold();
+    let mut lines = vec![format!("{style}{}{style:#}", verdict.effect)];
+    for action in &verdict.actions {
+        lines.extend(describe(
+            action,
+            action.effect == verdict.effect,
+            here,
+            home,
+        ));
+    }
+    if verdict.effect == Effect::Ask {
+        let patterns = verdict.remember.suggested.iter().map(describe_pattern);
+        let patterns = patterns.collect::<Vec<_>>().join(", ");
+        lines.push(match verdict.widest_scope {
+            Scope::Once => "It can only be approved once.".to_owned(),
+            Scope::Session => format!("\"For this session\" would save: {patterns}"),
+            Scope::Always => format!("\"Always\" would save: {patterns}"),
+        });
+    }
+    lines.join("\n")
+}
+
+fn describe(action: &Action, decides: bool, here: &Here, home: &Home) -> [String; 2] {
+    let path = |text: &str| match Path::new(text).strip_prefix(&here.cwd) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+        Ok(inside) => visible(&inside.to_string_lossy()).into_owned(),
+        Err(_) => short_path(Path::new(text), home),
+    };
+    let subject = match action.kind {
+        Kind::Read | Kind::Write => path(&action.subject),
+        _ => visible(&clip(&action.subject, MOST_SUBJECT_CHARACTERS)).into_owned(),
+    };
+    let source = match &action.rule {
+        Some(rule) => format!("{}:{}", path(&rule.file), rule.line),
+        None if action.code.is_guard() => format!("guard: {}", action.code),
+        None => action.code.to_string(),
+    };
+    let (colour, plain) = (effect_style(action.effect), Default::default());
+    let (weight, shade) = if decides {
+        (BOLD, plain)
+    } else {
+        (plain, FAINT)
+    };
+    let (effect, kind, reason) = (action.effect, action.kind, visible(&action.reason));
+    [
+        format!("  {colour}{effect:5}{colour:#}  {kind:5}  {weight}{subject}{weight:#}"),
+        format!(
+            "{:16}{shade}{reason}{shade:#} {FAINT}[{source}]{FAINT:#}",
+            ""
+        ),
+    ]
+}

@@ -1,0 +1,229 @@
+//! Builds one policy from the files as they stand, giving each the say that it is due.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use holdpoint_policy::{
+    Layer, LoadError, PROJECT_FOLDER, Places, Policy, PolicyFile, Role, Sources,
+};
+use parking_lot::Mutex;
+
+use super::project::{possible_roots, real_path};
+use super::reading::Reading;
+use super::trust::{ProjectFile, copies_folder};
+use super::{Project, foreign};
+use crate::Home;
+
+/// The administrator's policy.
+const MANAGED_FILE: &str = "/etc/holdpoint/policy.toml";
+
+/// Compiled files that some policy still uses, by name and content, so that projects share them.
+#[derive(Debug, Default)]
+pub(super) struct Compiled(Mutex<HashMap<(String, blake3::Hash), Weak<PolicyFile>>>);
+
+impl Compiled {
+    fn get(&self, name: &str, text: &str) -> Result<Arc<PolicyFile>, LoadError> {
+        let key = (name.to_owned(), blake3::hash(text.as_bytes()));
+        let mut files = self.0.lock();
+        if let Some(file) = files.get(&key).and_then(Weak::upgrade) {
+            return Ok(file);
+        }
+        let file = Arc::new(PolicyFile::parse(name, text)?);
+        files.retain(|_, file| file.strong_count() > 0);
+        files.insert(key, Arc::downgrade(&file));
+        Ok(file)
+    }
+}
+
+pub(super) struct Loader<'a> {
+    home: &'a Home,
+    real_home: &'a Path,
+    compiled: &'a Compiled,
+    reading: Reading,
+    sources: Sources,
+    protected: Vec<PathBuf>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(home: &'a Home, real_home: &'a Path, compiled: &'a Compiled) -> Self {
+        Self {
+            home,
+            real_home,
+            compiled,
+            reading: Reading::default(),
+            sources: Sources::default(),
+            protected: vec![MANAGED_FILE.into(), home.policy_file()],
+        }
+    }
+
+    pub fn add_managed(&mut self) {
+        self.add_if_present(&self.home.team_policy_file(), Role::Team);
+        self.add_if_present(Path::new(MANAGED_FILE), Role::Managed);
+    }
+
+    pub fn add_if_present(&mut self, path: &Path, role: Role) {
+        let loaded = self.read(path).transpose();
+        if let Some(file) = loaded.map(|text| self.compile(path, &text?)) {
+            self.add(file, role, None);
+        }
+    }
+
+    /// Adds a file that the user has named, in any format that we read.
+    pub fn add_named(&mut self, path: &Path) {
+        self.protected.push(path.to_owned());
+        let text = self.read(path).and_then(|text| {
+            let text = text.ok_or_else(|| unreadable(path, "there is no such file"))?;
+            Ok(foreign::translate(self.home, path, &text)?.unwrap_or(text))
+        });
+        let file = text.and_then(|text| self.compile(path, &text));
+        self.add(file, Role::User, None);
+    }
+
+    /// Adds the files of `project`, and the denies of the projects around it.
+    pub fn add_project(&mut self, project: &Project) {
+        for root in possible_roots(&project.root, self.real_home) {
+            let is_own = root == project.root;
+            let has_folder = self.reading.has_folder(&root.join(PROJECT_FOLDER));
+            if is_own {
+                let copies = copies_folder(self.home, project);
+                let is_linked = project.key != project.root;
+                if has_folder || is_linked || self.reading.has_folder(&copies) {
+                    self.add_project_files(project, None);
+                }
+            } else if has_folder {
+                self.add_project_files(&Project::at(root, self.real_home), Some(root));
+            }
+        }
+    }
+
+    /// `outer` is the project's root if it lies around the session's.
+    fn add_project_files(&mut self, project: &Project, outer: Option<&Path>) {
+        let local = ProjectFile::local(self.home, project);
+        if !local.path.starts_with(&project.root) {
+            // The worktree's own would take over if it appeared.
+            let own = project.root.join(PROJECT_FOLDER).join("policy.local.toml");
+            self.reading.has_folder(&own);
+        }
+        for file in [ProjectFile::shared(self.home, project), local] {
+            if file.path != self.home.policy_file() {
+                self.add_project_file(&file, outer);
+            }
+        }
+    }
+
+    fn add_project_file(&mut self, file: &ProjectFile, outer: Option<&Path>) {
+        let path = &file.path;
+        self.protected.push(path.clone());
+        let text = self.read(path);
+        let trusted = self.read(&file.trusted_copy).unwrap_or_else(|error| {
+            self.add(Err(error), Role::DeniesOnly, outer);
+            None
+        });
+        let is_trusted = trusted.is_some() && text.as_ref() == Ok(&trusted);
+        if let Some(copy) = trusted.filter(|_| !is_trusted) {
+            self.add(
+                self.compile_copy(path, "as trusted", &copy),
+                Role::DeniesOnly,
+                outer,
+            );
+            self.sources.notices.push(format!(
+                "{} has changed since it was trusted. Its earlier denies hold, and it can only \
+                 tighten until you run `holdpoint trust`.",
+                path.display()
+            ));
+        }
+        let Some(text) = text.transpose() else { return };
+        let compiled = text.and_then(|text| Ok((self.compile(path, &text)?, text)));
+        match compiled {
+            Ok((compiled, text)) => {
+                file.keep_good_copy(self.home, &text);
+                let role = match (outer, is_trusted) {
+                    (Some(_), _) => Role::DeniesOnly,
+                    (None, true) => Role::Trusted,
+                    (None, false) => Role::Untrusted,
+                };
+                self.add(Ok(compiled), role, outer);
+            }
+            Err(error) => self.fall_back(file, error, outer),
+        }
+    }
+
+    /// Lets the last good copy stand in for a file that doesn't load.
+    fn fall_back(&mut self, file: &ProjectFile, error: LoadError, outer: Option<&Path>) {
+        let copy = self.read(&file.good_copy).ok().flatten();
+        match copy.or_else(|| file.trusted_text()) {
+            Some(copy) => {
+                let compiled = self.compile_copy(&file.path, "last good copy", &copy);
+                self.add(compiled, Role::DeniesOnly, outer);
+                self.sources.fallback.get_or_insert(error);
+            }
+            None => self.add(Err(error), Role::DeniesOnly, outer),
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        file: Result<Arc<PolicyFile>, LoadError>,
+        role: Role,
+        root: Option<&Path>,
+    ) {
+        let root = root.map(text_of);
+        match file {
+            Ok(file) => self.sources.layers.push(Layer { file, role, root }),
+            Err(error) => drop(self.sources.error.get_or_insert(error)),
+        }
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Option<String>, LoadError> {
+        let text = self.reading.read(path);
+        text.map_err(|error| unreadable(path, &error.to_string()))
+    }
+
+    fn compile(&self, path: &Path, text: &str) -> Result<Arc<PolicyFile>, LoadError> {
+        if path == self.home.team_policy_file() {
+            return self.compiled.get("team policy", text);
+        }
+        self.compiled.get(&text_of(path), text)
+    }
+
+    fn compile_copy(
+        &self,
+        of: &Path,
+        which: &str,
+        text: &str,
+    ) -> Result<Arc<PolicyFile>, LoadError> {
+        self.compiled
+            .get(&format!("{} ({which})", of.display()), text)
+    }
+
+    pub fn finish(self) -> (Policy, Reading) {
+        let both_ways = |paths: &[PathBuf]| {
+            let spellings = paths
+                .iter()
+                .flat_map(|path| [text_of(path), text_of(&real_path(path))]);
+            let mut spellings: Vec<String> = spellings.collect();
+            spellings.dedup();
+            spellings
+        };
+        let places = Places {
+            home: text_of(self.real_home),
+            temp: text_of(&real_path(Path::new("/tmp"))),
+            state: both_ways(std::slice::from_ref(&self.home.state)),
+            policy_files: both_ways(&self.protected),
+        };
+        (Policy::new(self.sources, places), self.reading)
+    }
+}
+
+fn unreadable(path: &Path, cause: &str) -> LoadError {
+    LoadError {
+        file: text_of(path),
+        line: None,
+        cause: format!("can't be read: {cause}"),
+    }
+}
+
+fn text_of(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}

@@ -1,0 +1,150 @@
+//! Reads files while noting how they stood, so that a later look can tell if any has changed.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// Some 400,000 rules.
+const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// The files and folders that one policy was built from.
+#[derive(Debug, Default)]
+pub(super) struct Reading(Vec<Seen>);
+
+#[derive(Debug)]
+enum Seen {
+    Absent(PathBuf),
+    File {
+        path: PathBuf,
+        stamp: Stamp,
+        text: Option<String>,
+        /// It was read within a clock tick of its last change, so another could keep its stamp.
+        is_recent: AtomicBool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stamp {
+    identity: (u64, u64),
+    length: u64,
+    changed: (i64, i64),
+}
+
+impl Reading {
+    /// Whether a folder is there. If not, its files need no looking for until it is.
+    pub fn has_folder(&mut self, path: &Path) -> bool {
+        let is_absent = matches!(stat(path), Ok(None));
+        if is_absent {
+            self.0.push(Seen::Absent(path.to_owned()));
+        }
+        !is_absent
+    }
+
+    /// The text of a file, or None if there is none.
+    pub fn read(&mut self, path: &Path) -> io::Result<Option<String>> {
+        let now = SystemTime::now();
+        let metadata = stat(path);
+        let Ok(Some(found)) = &metadata else {
+            // An error differs from absence at the next look, so it is tried again.
+            self.0.push(Seen::Absent(path.to_owned()));
+            return metadata.map(|_| None);
+        };
+        let stamp = Stamp::of(found);
+        let text = read_text(path);
+        self.0.push(Seen::File {
+            path: path.to_owned(),
+            stamp,
+            text: text.as_ref().ok().cloned(),
+            is_recent: AtomicBool::new(stamp.is_recent(now)),
+        });
+        text.map(Some)
+    }
+
+    pub fn still_holds(&self) -> bool {
+        self.0.iter().all(Seen::still_holds)
+    }
+}
+
+impl Seen {
+    fn still_holds(&self) -> bool {
+        match self {
+            Self::Absent(path) => matches!(stat(path), Ok(None)),
+            Self::File {
+                path,
+                stamp,
+                text,
+                is_recent,
+            } => {
+                if !matches!(stat(path), Ok(Some(found)) if Stamp::of(&found) == *stamp) {
+                    return false;
+                }
+                if !is_recent.load(Ordering::Relaxed) {
+                    return text.is_some();
+                }
+                let now = SystemTime::now();
+                let is_same = text.is_some() && read_text(path).ok() == *text;
+                is_recent.store(!is_same || stamp.is_recent(now), Ordering::Relaxed);
+                is_same
+            }
+        }
+    }
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self {
+            identity: (metadata.dev(), metadata.ino()),
+            length: metadata.len(),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    /// Linux's clock for files ticks every few milliseconds, and the coarsest disks' every two
+    /// seconds. Those show no fraction.
+    fn is_recent(self, now: SystemTime) -> bool {
+        let (seconds, nanos) = self.changed;
+        let tick = Duration::from_millis(if nanos == 0 { 3000 } else { 50 });
+        let changed = Duration::from_secs(seconds.unsigned_abs())
+            .saturating_add(Duration::from_nanos(nanos.unsigned_abs()));
+        now.duration_since(UNIX_EPOCH).unwrap_or_default() < changed.saturating_add(tick)
+    }
+}
+
+fn stat(path: &Path) -> io::Result<Option<Metadata>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    match fs::metadata(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+/// The text of a policy file. A pipe or device, which could hang the reader, is an error.
+pub(super) fn read_text(path: &Path) -> io::Result<String> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("it is larger than {limit} MB")));
+    }
+    fs::read_to_string(path)
+}
+
+/// Replaces a file in one step, through a symlink if it is one, keeping its mode.
+pub(super) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+    let path = super::project::real_path(path);
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut file, text.as_bytes())?;
+    if let Ok(metadata) = fs::metadata(&path) {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
