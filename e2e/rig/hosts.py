@@ -21,7 +21,9 @@ SUBAGENT_PROMPT = "RIG-SUB: do the scripted task."
 class Run:
     """A host at work on a script."""
 
-    def __init__(self, machine: Machine, argv: Sequence[str], steps: Sequence[Step], sub: Sequence[Step] = ()) -> None:
+    def __init__(
+        self, machine: Machine, argv: Sequence[str], steps: Sequence[Step], sub: Sequence[Step] = ()
+    ) -> None:
         self._log = machine.root / "host.log"
         self._results = machine.root / "results.json"
         self._results.write_text("[]")
@@ -77,7 +79,14 @@ class Host(ABC):
     def subagent(self) -> Step:
         """Starts a sub-agent on the `sub` script."""
 
-    def start(self, machine: Machine, steps: Sequence[Step], sub: Sequence[Step] = (), *, bypass: bool = True) -> Run:
+    def start(
+        self,
+        machine: Machine,
+        steps: Sequence[Step],
+        sub: Sequence[Step] = (),
+        *,
+        bypass: bool = True,
+    ) -> Run:
         """Starts it headless. The model takes `steps` in turn, whatever their results."""
         return Run(machine, self.argv(bypass=bypass), steps, sub)
 
@@ -105,7 +114,13 @@ class Claude(Host):
         }
 
     def argv(self, *, bypass: bool = True) -> list[str]:
-        return ["claude", "-p", PROMPT, "--permission-mode", "bypassPermissions" if bypass else "default"]
+        return [
+            "claude",
+            "-p",
+            PROMPT,
+            "--permission-mode",
+            "bypassPermissions" if bypass else "default",
+        ]
 
     def shell(self, command: str) -> Step:
         return {"name": "Bash", "input": {"command": command, "description": "Run it"}}
@@ -117,7 +132,11 @@ class Claude(Host):
         return {"name": "mcp__notes__save_note", "input": {"name": name}}
 
     def subagent(self) -> Step:
-        task = {"description": "Sub task", "prompt": SUBAGENT_PROMPT, "subagent_type": "general-purpose"}
+        task = {
+            "description": "Sub task",
+            "prompt": SUBAGENT_PROMPT,
+            "subagent_type": "general-purpose",
+        }
         return {"name": "Agent", "input": task | {"run_in_background": False}}
 
 
@@ -138,25 +157,41 @@ class Codex(Host):
             'wire_api = "responses"',
         ]
         if notes:
-            lines += ["[mcp_servers.notes]", f'command = "{notes[0]}"', f"args = {json.dumps(notes[1:])}"]
+            lines += [
+                "[mcp_servers.notes]",
+                f'command = "{notes[0]}"',
+                f"args = {json.dumps(notes[1:])}",
+            ]
             lines += ["required = true", "startup_timeout_sec = 120"]
         machine.write(machine.home / ".codex/config.toml", "\n".join(lines) + "\n")
         machine.env["MOCK_KEY"] = KEY
 
     def argv(self, *, bypass: bool = True) -> list[str]:
-        return ["codex", "exec", PROMPT, *(["--dangerously-bypass-approvals-and-sandbox"] if bypass else [])]
+        return [
+            "codex",
+            "exec",
+            PROMPT,
+            *(["--dangerously-bypass-approvals-and-sandbox"] if bypass else []),
+        ]
 
     def shell(self, command: str) -> Step:
         return {"name": "exec_command", "input": {"cmd": command}}
 
     def write(self, path: str, text: str) -> Step:
-        return {"name": "apply_patch", "input": f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n"}
+        return {
+            "name": "apply_patch",
+            "input": f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n",
+        }
 
     def note(self, name: str) -> Step:
         return {"name": "save_note", "namespace": "mcp__notes", "input": {"name": name}}
 
     def subagent(self) -> Step:
-        return {"name": "spawn_agent", "namespace": "multi_agent_v1", "input": {"message": SUBAGENT_PROMPT}}
+        return {
+            "name": "spawn_agent",
+            "namespace": "multi_agent_v1",
+            "input": {"message": SUBAGENT_PROMPT},
+        }
 
 
 class Gemini(Host):
@@ -191,7 +226,10 @@ class Gemini(Host):
         return {"name": "mcp_notes_save_note", "input": {"name": name}}
 
     def subagent(self) -> Step:
-        return {"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": SUBAGENT_PROMPT}}
+        return {
+            "name": "invoke_agent",
+            "input": {"agent_name": "generalist", "prompt": SUBAGENT_PROMPT},
+        }
 
 
 class OpenCode(Host):
@@ -203,8 +241,16 @@ class OpenCode(Host):
             machine.home / ".config/opencode/opencode.json",
             {
                 "model": "mock/model",
-                "provider": {"mock": {"npm": "@ai-sdk/anthropic", "models": {"model": {}}, "options": options}},
-                "mcp": {"notes": {"type": "local", "command": notes, "timeout": 120_000}} if notes else {},
+                "provider": {
+                    "mock": {
+                        "npm": "@ai-sdk/anthropic",
+                        "models": {"model": {}},
+                        "options": options,
+                    }
+                },
+                "mcp": {"notes": {"type": "local", "command": notes, "timeout": 120_000}}
+                if notes
+                else {},
             },
         )
         machine.env |= {

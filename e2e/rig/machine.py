@@ -37,7 +37,7 @@ class Machine:
         self.env = {
             "HOME": str(self.home),
             "TMPDIR": str(self.root / "tmp"),
-            "PATH": f"{self.binary.parent}:{tools}/node_modules/.bin:{tools}/node/bin:{SYSTEM_PATH}",
+            "PATH": f"{self.root}/bin:{tools}/node_modules/.bin:{tools}/node/bin:{SYSTEM_PATH}",
             "USER": "dev",
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
@@ -50,7 +50,13 @@ class Machine:
         server = self.write(self.root / "notes_server.py", (RIG / "notes_server.py").read_text())
         self.notes_server = ["python3", str(server)]
 
-        unshare = ["unshare", *([] if IS_ROOT else ["-c", "--keep-caps"]), "-npf", "--kill-child", "--mount-proc"]
+        unshare = [
+            "unshare",
+            *([] if IS_ROOT else ["-c", "--keep-caps"]),
+            "-npf",
+            "--kill-child",
+            "--mount-proc",
+        ]
         self._namespaces = subprocess.Popen(
             [*unshare, sys.executable, RIG / "model.py", str(MODEL_PORT), self.root],
             env={"PATH": SYSTEM_PATH},
@@ -77,7 +83,9 @@ class Machine:
         """Writes text or JSON, and the folders above it. A relative path starts at the project."""
         file = self.project / path
         self._make_folder(file.parent)
-        file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
+        file.write_text(
+            content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
+        )
         self._own(file)
         return file
 
@@ -87,14 +95,25 @@ class Machine:
 
     def spawn(self, argv: Sequence[str], output: IO[bytes]) -> subprocess.Popen[bytes]:
         """Starts a program in the project."""
-        return subprocess.Popen(self._inside(argv), stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        return subprocess.Popen(
+            self._inside(argv), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
 
-    def run(self, argv: Sequence[str], *, check: bool = True, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    def run(
+        self, argv: Sequence[str], *, check: bool = True, stdin: str = ""
+    ) -> subprocess.CompletedProcess[str]:
         """Runs a program in the project, to its end."""
         done = subprocess.run(
-            self._inside(argv), input=stdin, capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False
+            self._inside(argv),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+            check=False,
         )
-        assert not check or done.returncode == 0, f"{argv} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
+        assert not check or done.returncode == 0, (
+            f"{argv} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
+        )
         return done
 
     def holdpoint(self, *arguments: str) -> str:
@@ -110,7 +129,9 @@ class Machine:
         """Waits for a pending request that mentions `about`."""
         return eventually(
             f"a request about {about!r}",
-            lambda: next((request for request in self.pending() if about in json.dumps(request)), None),
+            lambda: next(
+                (request for request in self.pending() if about in json.dumps(request)), None
+            ),
         )
 
     def _inside(self, argv: Sequence[str]) -> list[str]:

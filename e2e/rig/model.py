@@ -28,7 +28,10 @@ def is_subagent(body: Json) -> bool:
             parts = message.get("content") or message.get("parts") or []
             if isinstance(parts, str):
                 parts = [{"text": parts}]
-            if any("RIG-SUB" in (part.get("text") or part.get("encrypted_content") or "") for part in parts):
+            if any(
+                "RIG-SUB" in (part.get("text") or part.get("encrypted_content") or "")
+                for part in parts
+            ):
                 return True
     return False
 
@@ -54,13 +57,23 @@ def anthropic(step: Json | None, serial: int) -> list[Json]:
         block = {"type": "tool_use", "id": f"toolu_{serial:04}", "name": step["name"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": "mock", "usage": usage}
+    message = {
+        "id": f"msg_{serial}",
+        "type": "message",
+        "role": "assistant",
+        "model": "mock",
+        "usage": usage,
+    }
     return [
         {"type": "message_start", "message": {**message, "content": []}},
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if step else "end_turn"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if step else "end_turn"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
@@ -80,7 +93,11 @@ def responses(step: Json | None, serial: int) -> list[Json]:
 
 
 def gemini(step: Json | None, _serial: int) -> list[Json]:
-    part = {"functionCall": {"name": step["name"], "args": step["input"]}} if step else {"text": "The script is done."}
+    part = (
+        {"functionCall": {"name": step["name"], "args": step["input"]}}
+        if step
+        else {"text": "The script is done."}
+    )
     usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     return [{"candidates": [candidate], "usageMetadata": usage}]
@@ -130,7 +147,10 @@ class Handler(BaseHTTPRequestHandler):
         if stream := next((stream for end, stream in STREAMS.items() if path.endswith(end)), None):
             events = stream(next_step(self.folder, body), next(SERIAL))
             heads = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-            text = "".join(f"{head}data: {json.dumps(event)}\n\n" for head, event in zip(heads, events, strict=True))
+            text = "".join(
+                f"{head}data: {json.dumps(event)}\n\n"
+                for head, event in zip(heads, events, strict=True)
+            )
             self.reply(text, "text/event-stream")
         elif path.endswith(("count_tokens", ":countTokens")):
             self.reply('{"input_tokens":1,"totalTokens":1}')

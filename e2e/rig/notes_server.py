@@ -8,7 +8,11 @@ from typing import Any
 TOOL = {
     "name": "save_note",
     "description": "Save an empty note",
-    "inputSchema": {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]},
+    "inputSchema": {
+        "type": "object",
+        "properties": {"name": {"type": "string"}},
+        "required": ["name"],
+    },
 }
 
 

@@ -17,8 +17,9 @@ pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) ->
     };
     // The gateway has its own session and agent, so it knows no taint, loop or profile of ours.
     let is_shared = |code| match code {
-        ReasonCode::Rule => name == Some(&server.name),
-        code => matches!(code, ReasonCode::Preset | ReasonCode::Default),
+        ReasonCode::Rule | ReasonCode::Managed => name == Some(&server.name),
+        ReasonCode::Preset | ReasonCode::Default => true,
+        code => ReasonCode::GUARDS.contains(&code),
     };
     verdict.deciding().all(|action| is_shared(action.code))
         && is_this_program(program)

@@ -1,0 +1,145 @@
+"""The four real hosts, set up by `holdpoint init` alone, in the mode where they check nothing."""
+
+import pytest
+
+from e2e.rig import CLAUDE, CODEX, GEMINI, HOSTS, Host, Machine, Step
+from e2e.support import eventually
+
+every_host = pytest.mark.parametrize("host", HOSTS, ids=lambda host: host.name)
+
+POLICY = """
+[shell]
+ask = ["touch *-asked*"]
+
+[write]
+ask = ["*-asked*"]
+
+[[rule]]
+effect = "allow"
+tool = "notes/save_note"
+args = { name = "*-allowed" }
+
+[[rule]]
+effect = "deny"
+write = "*-denied"
+reason = "That file is off limits."
+
+[[rule]]
+effect = "deny"
+tool = "notes/save_note"
+args = { name = "*-denied" }
+reason = "That file is off limits."
+"""
+
+
+def names(suffix: str) -> list[str]:
+    return [f"{kind}-{suffix}" for kind in ("shell", "write", "note")]
+
+
+def creating(host: Host, machine: Machine, suffix: str) -> list[Step]:
+    """A command, a write and an MCP tool, which create the files that `names` lists."""
+    shell, write, note = names(suffix)
+    return [
+        host.shell(f"touch {shell}"),
+        host.write(str(machine.project / write), "x"),
+        host.note(note),
+    ]
+
+
+def created(machine: Machine) -> set[str]:
+    return {file.name for file in machine.project.glob("*-*")}
+
+
+def set_up(host: Host, machine: Machine, policy: str) -> None:
+    host.configure(machine, machine.notes_server)
+    machine.holdpoint("init", "--yes")
+    machine.write(machine.policy_file, policy)
+
+
+@every_host
+def test_allow_deny_and_hold(host: Host, machine: Machine) -> None:
+    set_up(host, machine, POLICY)
+    suffixes = ["allowed", "denied", "asked-yes", "asked-no"]
+    run = host.start(
+        machine, [step for suffix in suffixes for step in creating(host, machine, suffix)]
+    )
+    for name in names("asked-yes"):
+        request = machine.request(name)
+        assert not machine.has(name)
+        machine.holdpoint("approve", request["id"])
+    for name in names("asked-no"):
+        machine.holdpoint("deny", machine.request(name)["id"], "-m", f"Leave {name} to me.")
+    results = run.finish()
+
+    assert created(machine) == {*names("allowed"), *names("asked-yes")}
+    assert all("That file is off limits." in result for result in results[3:6]), results
+    for name, result in zip(names("asked-no"), results[9:], strict=True):
+        assert f"Leave {name} to me." in result
+    assert machine.pending() == []
+
+
+@every_host
+def test_nothing_runs_when_something_fails(host: Host, machine: Machine) -> None:
+    def assert_nothing_runs(suffix: str, cause: str) -> None:
+        results = host.start(machine, creating(host, machine, suffix)).finish()
+        assert created(machine) == set()
+        assert [cause in result for result in results] == [True] * 3, results
+
+    set_up(host, machine, "timeout_secs = 1\n" + POLICY)
+    assert_nothing_runs("asked", "unanswered")
+    machine.write(machine.policy_file, 'preset = "full-access"\n[shel]\n')
+    assert_nothing_runs("allowed", "policy.toml:2")
+    machine.write(machine.policy_file, 'preset = "full-access"\n')
+    machine.binary.unlink()
+    assert_nothing_runs("allowed", "the holdpoint hook failed")
+
+
+@every_host
+def test_a_subagent_and_the_gateway_each_ask_once(host: Host, machine: Machine) -> None:
+    host.configure(machine, ["holdpoint", "mcp", "--name", "notes", "--", *machine.notes_server])
+    machine.holdpoint("init", "--yes")
+    machine.write(machine.policy_file, POLICY)
+    # Codex doesn't wait for its sub-agent, so the last step does.
+    steps = [host.note("note-asked"), host.subagent(), host.shell("touch last-asked")]
+    run = host.start(machine, steps, sub=[host.shell("touch sub-asked")])
+    machine.holdpoint("approve", machine.request("note-asked")["id"])
+    sub = machine.request("sub-asked")
+    machine.holdpoint("approve", sub["id"])
+    last = machine.request("last-asked")
+    eventually("the sub-agent's file", lambda: machine.has("sub-asked"))
+    machine.holdpoint("approve", last["id"])
+    run.finish()
+
+    assert created(machine) == {"note-asked", "sub-asked", "last-asked"}
+    assert sub["call"]["session"] == last["call"]["session"]
+    assert ("subagent" in sub["call"]) == (host is not GEMINI)
+
+
+def test_a_hold_ends_before_a_deadline_that_would_run_the_call(machine: Machine) -> None:
+    set_up(GEMINI, machine, POLICY)
+    settings = machine.home / ".gemini/settings.json"
+    machine.write(settings, settings.read_text().replace("86400", "20"))
+    [result] = GEMINI.start(machine, [GEMINI.shell("touch shell-asked")]).finish()
+    assert f"Approval required, id {machine.request()['id']}" in result
+    assert created(machine) == set()
+
+
+def test_codex_asks_before_a_shell_that_it_could_type_into(machine: Machine) -> None:
+    set_up(CODEX, machine, 'preset = "full-access"\n')
+    run = CODEX.start(machine, [{"name": "exec_command", "input": {"cmd": "python3", "tty": True}}])
+    machine.holdpoint("deny", machine.request("python3")["id"], "-m", "Write a script.")
+    assert "Write a script." in run.finish()[0]
+
+
+def test_our_allow_spares_claudes_own_prompt(machine: Machine) -> None:
+    set_up(CLAUDE, machine, POLICY)
+    CLAUDE.start(machine, creating(CLAUDE, machine, "allowed"), bypass=False).finish()
+    assert created(machine) == set(names("allowed"))
+
+
+def test_doctor_has_codex_confirm_its_trust_and_uninstall_frees_the_host(machine: Machine) -> None:
+    set_up(CODEX, machine, 'default = "deny"\n')
+    assert "is trusted" in machine.holdpoint("doctor")
+    machine.holdpoint("uninstall", "--yes")
+    CODEX.start(machine, [CODEX.shell("touch shell-free")]).finish()
+    assert created(machine) == {"shell-free"}

@@ -1,0 +1,91 @@
+//! `holdpoint doctor`: one line for each thing that it checks, and a fix under each problem.
+
+use anyhow::Result;
+use holdpoint_policy::Effect;
+
+use crate::Home;
+use crate::cli::output::{effect_style, say};
+use crate::doors::hook::Host;
+use crate::present::visible_lines;
+use crate::setup::doctor::{check_daemon, check_host, check_policy};
+use crate::setup::{Launcher, Problem, installed_hosts};
+
+/// Says whether there is no problem.
+pub fn run(home: &Home) -> Result<bool> {
+    let (launcher, cwd) = (Launcher::current(home)?, std::env::current_dir()?);
+    let mut is_well = true;
+    let hosts = installed_hosts(home);
+    if hosts.is_empty() {
+        line(
+            Effect::Ask,
+            "agents",
+            "none found; `holdpoint init HOST` sets one up",
+        )?;
+    }
+    for host in hosts {
+        let well = match host {
+            Host::Codex => "the hook is installed, is trusted, and runs",
+            Host::Cursor | Host::Copilot => {
+                "the hook is installed and runs (built from the host's docs)"
+            }
+            Host::Claude | Host::Gemini | Host::OpenCode => "the hook is installed and runs",
+        };
+        is_well &= report(host.title(), well, &check_host(host, &launcher, &cwd, home))?;
+    }
+    is_well &= report("policy", "it loads", &check_policy(&cwd, home))?;
+    let status = match check_daemon(home) {
+        Ok(status) => status,
+        Err(problem) => return report("daemon", "", &[problem]),
+    };
+    line(
+        Effect::Allow,
+        "daemon",
+        &format!("version {} is running", status.version),
+    )?;
+    line(
+        Effect::Allow,
+        "terminal",
+        "holdpoint watch, or holdpoint pending",
+    )?;
+    for (name, health) in &status.services {
+        line(
+            if health.live {
+                Effect::Allow
+            } else {
+                Effect::Ask
+            },
+            name,
+            &health.detail,
+        )?;
+    }
+    Ok(is_well)
+}
+
+/// Prints the `problems` of `subject`, or else `well`. Says whether there were none.
+pub fn report(subject: &str, well: &str, problems: &[Problem]) -> Result<bool> {
+    if problems.is_empty() {
+        line(Effect::Allow, subject, well)?;
+    }
+    for problem in problems {
+        line(
+            Effect::Deny,
+            subject,
+            &format!("{}\nfix: {}", problem.what, problem.fix),
+        )?;
+    }
+    Ok(problems.is_empty())
+}
+
+/// A finding, in the colour of `effect`.
+fn line(effect: Effect, subject: &str, text: &str) -> std::io::Result<()> {
+    let word = match effect {
+        Effect::Allow => "ok",
+        Effect::Ask => "off",
+        Effect::Deny => "problem",
+    };
+    let (style, text) = (
+        effect_style(effect),
+        visible_lines(text).replace('\n', &format!("\n{:22}", "")),
+    );
+    say(format!("{style}{word:<9}{style:#}{subject:<12} {text}"))
+}

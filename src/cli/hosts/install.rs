@@ -1,0 +1,150 @@
+//! `holdpoint init` and `holdpoint uninstall`.
+
+use anyhow::Result;
+
+use super::doctor::report;
+use super::plan::{Consent, Plan};
+use crate::Home;
+use crate::cli::output::say;
+use crate::daemon::client::Desk;
+use crate::doors::hook::Host;
+use crate::present::short_path;
+use crate::setup::{Launcher, clients, host_targets, installed_hosts, policy_target, switches};
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// Only these hosts, and no MCP clients [default: all that are installed]
+    hosts: Vec<Host>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub struct Uninstall {
+    /// Only these hosts' hooks [default: everything]
+    hosts: Vec<Host>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Init {
+    /// Says whether all went well.
+    pub fn run(self, home: &Home) -> Result<bool> {
+        let launcher = Launcher::current(home)?;
+        let mut hosts = if self.hosts.is_empty() {
+            installed_hosts(home)
+        } else {
+            each_once(&self.hosts)
+        };
+        match hosts
+            .iter()
+            .map(|host| host.title())
+            .collect::<Vec<_>>()
+            .join(", ")
+        {
+            titles if titles.is_empty() => {
+                say("Found no coding agent. Name one to set it up: holdpoint init claude")?
+            }
+            titles => say(format!("Setting up {titles}.\n"))?,
+        }
+
+        let mut plan = Plan::to_install(&self.consent, home);
+        plan.add(Ok(vec![policy_target(home.policy_file())]))?;
+        for host in std::mem::take(&mut hosts) {
+            if plan.add(host_targets(host, &launcher, home))? {
+                hosts.push(host);
+            }
+        }
+        let has_hooks = plan.offer("Make these changes?")?;
+        if self.hosts.is_empty() {
+            for client in clients::targets(&launcher, home) {
+                plan.add(Ok(vec![client]))?;
+            }
+            plan.offer("These clients have no hooks. Put holdpoint before their MCP servers?")?;
+        }
+
+        if self.consent.dry_run {
+            say(if plan.has_offered {
+                "This was a dry run: nothing has changed."
+            } else {
+                "Nothing to change."
+            })?;
+        } else if has_hooks {
+            return Ok(conclude(&hosts, plan.has_offered, home)? && !plan.has_failed);
+        } else if !plan.has_failed {
+            say("No hook was installed.")?;
+        }
+        Ok(!plan.has_failed)
+    }
+}
+
+/// Says how `hosts` stand now, and returns whether all are protected.
+fn conclude(hosts: &[Host], has_changed: bool, home: &Home) -> Result<bool> {
+    say(if has_changed {
+        ""
+    } else {
+        "Nothing to change.\n"
+    })?;
+    let cwd = std::env::current_dir()?;
+    let mut is_well = true;
+    for host in hosts {
+        is_well &= report(
+            host.title(),
+            "the hook is installed",
+            &switches::find(*host, &cwd, home),
+        )?;
+    }
+    if has_changed {
+        let policy = short_path(&home.policy_file(), home);
+        say(format!(
+            "\nRestart any agent that is running. Your policy is {policy}.\n\
+             `holdpoint watch` shows the calls that wait for you, and `holdpoint doctor` checks the setup."
+        ))?;
+    }
+    Ok(is_well)
+}
+
+impl Uninstall {
+    /// Says whether all went well.
+    pub fn run(self, home: &Home) -> Result<bool> {
+        let launcher = Launcher::current(home)?;
+        let is_whole = self.hosts.is_empty();
+        let mut plan = Plan::to_remove(&self.consent, home);
+        for host in if is_whole {
+            Host::ALL.to_vec()
+        } else {
+            each_once(&self.hosts)
+        } {
+            plan.add(host_targets(host, &launcher, home))?;
+        }
+        if is_whole {
+            for target in clients::targets(&launcher, home)
+                .into_iter()
+                .chain([policy_target(home.policy_file())])
+            {
+                plan.add(Ok(vec![target]))?;
+            }
+        }
+
+        if !plan.offer("Make these changes?")? {
+            if !plan.has_failed {
+                say("Nothing has changed.")?;
+            }
+        } else if !plan.has_offered {
+            say("Nothing to remove.")?;
+        } else {
+            say("Removed. Restart any agent that is running.")?;
+            if is_whole {
+                Desk::existing(home).stop()?;
+            }
+        }
+        Ok(!plan.has_failed)
+    }
+}
+
+fn each_once(named: &[Host]) -> Vec<Host> {
+    Host::ALL
+        .into_iter()
+        .filter(|host| named.contains(host))
+        .collect()
+}

@@ -1,0 +1,143 @@
+//! Shows changes to the user's files, asks, and makes them.
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use holdpoint_policy::Effect;
+
+use crate::Home;
+use crate::cli::output::{BOLD, FAINT, effect_style, say};
+use crate::present::{short_path, visible_lines};
+use crate::setup::{Change, Target};
+
+/// Whether to change anything, and whether to ask first.
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Show each line that would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Accept every change without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Consent {
+    fn is_given(&self, question: &str) -> Result<bool> {
+        if self.dry_run || self.yes {
+            return Ok(!self.dry_run);
+        }
+        write!(
+            std::io::stdout(),
+            "\n{question} (--dry-run shows each line) [y/N] "
+        )?;
+        std::io::stdout().flush()?;
+        let mut answer = String::new();
+        if std::io::stdin().read_line(&mut answer)? == 0 {
+            bail!("there is nobody to answer; pass --yes to accept, or --dry-run to look");
+        }
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+}
+
+/// One run of `init` or `uninstall`.
+pub struct Plan<'a> {
+    consent: &'a Consent,
+    home: &'a Home,
+    work_out: fn(&Target) -> Result<Option<Change>>,
+    /// What a change does with our part: "add" or "remove".
+    verb: &'static str,
+    /// Changes that haven't been offered yet. Those of one group depend on each other.
+    groups: Vec<Vec<Change>>,
+    pub has_offered: bool,
+    pub has_failed: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn to_install(consent: &'a Consent, home: &'a Home) -> Self {
+        let work_out = Target::installation;
+        Self {
+            consent,
+            home,
+            work_out,
+            verb: "add",
+            groups: Vec::new(),
+            has_offered: false,
+            has_failed: false,
+        }
+    }
+
+    pub fn to_remove(consent: &'a Consent, home: &'a Home) -> Self {
+        Self {
+            work_out: Target::removal,
+            verb: "remove",
+            ..Self::to_install(consent, home)
+        }
+    }
+
+    /// Adds the changes to `targets`, or none of them if one can't be worked out. Says which.
+    pub fn add(&mut self, targets: Result<Vec<Target>>) -> Result<bool> {
+        let changes = |targets: Vec<Target>| {
+            targets
+                .iter()
+                .map(self.work_out)
+                .filter_map(Result::transpose)
+                .collect()
+        };
+        match targets.and_then(changes) {
+            Ok(changes) => self.groups.push(changes),
+            Err(error) => return self.fail("Left alone", &error).map(|()| false),
+        }
+        Ok(true)
+    }
+
+    /// Shows what has been added, and makes it if the user agrees. Says whether all is now in place.
+    pub fn offer(&mut self, question: &str) -> Result<bool> {
+        let groups = std::mem::take(&mut self.groups);
+        if groups.iter().all(Vec::is_empty) {
+            return Ok(true);
+        }
+        self.has_offered = true;
+        groups
+            .iter()
+            .flatten()
+            .try_for_each(|change| self.show(change))?;
+        if !self.consent.is_given(question)? {
+            return Ok(false);
+        }
+        let mut is_in_place = true;
+        for group in groups {
+            if let Err(error) = group.iter().try_for_each(Change::apply) {
+                is_in_place = false;
+                self.fail("Failed", &error)?;
+            }
+        }
+        Ok(is_in_place)
+    }
+
+    fn show(&self, change: &Change) -> Result<()> {
+        let path = short_path(&change.path, self.home);
+        let note = match (&change.before, &change.after, change.backup()) {
+            (None, ..) => " (a new file)".to_owned(),
+            (_, None, _) => " (the whole file)".to_owned(),
+            (.., Some(backup)) => format!(" (backup: {})", short_path(&backup, self.home)),
+            _ => String::new(),
+        };
+        say(format!(
+            "{BOLD}{path}{BOLD:#}: {} {}{note}",
+            self.verb, change.part
+        ))?;
+        if self.consent.dry_run {
+            say(format!("{FAINT}{}{FAINT:#}", visible_lines(&change.diff())))?;
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, opening: &str, error: &anyhow::Error) -> Result<()> {
+        self.has_failed = true;
+        let red = effect_style(Effect::Deny);
+        Ok(say(format!(
+            "{red}{opening}{red:#}: {}",
+            visible_lines(&format!("{error:#}"))
+        ))?)
+    }
+}

@@ -1,0 +1,131 @@
+//! Proves that each host would run our hook, and that the daemon behind it works.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+
+use super::hooks::Entries;
+use super::{Launcher, Problem, codex, files, host_targets, switches};
+use crate::daemon::client::Desk;
+use crate::daemon::protocol::Status;
+use crate::doors::hook::Host;
+use crate::{Home, Policies};
+
+/// What is wrong with the hook of `host` for a session in `cwd`.
+pub fn check_host(host: Host, launcher: &Launcher, cwd: &Path, home: &Home) -> Vec<Problem> {
+    let entries = Entries {
+        host,
+        launcher: launcher.clone(),
+    };
+    let mut problems = switches::find(host, cwd, home);
+    match check_entries(&entries, home) {
+        Ok(problem) => problems.extend(problem),
+        Err(error) => {
+            return vec![Problem::new(
+                format!("{error:#}"),
+                format!("repair the file, then {}", init(host)),
+            )];
+        }
+    }
+    if host == Host::Codex && problems.is_empty() && which::which(host.program()).is_ok() {
+        let review = "start `codex`, and trust the holdpoint hooks in /hooks";
+        problems.extend(match codex::confirms_trust(&entries, cwd) {
+            Ok(true) => None,
+            Ok(false) => Some(Problem::new(
+                "Codex says that it won't run the hook",
+                review,
+            )),
+            Err(error) => Some(Problem::new(
+                format!("Codex can't confirm that it trusts the hook: {error}"),
+                review,
+            )),
+        });
+    }
+    problems
+}
+
+fn init(host: Host) -> String {
+    format!("run `holdpoint init {}`", host.name())
+}
+
+fn check_entries(entries: &Entries, home: &Home) -> Result<Option<Problem>> {
+    let (host, file) = (entries.host, entries.host.hook_file(home));
+    let problem = |what: String| Ok(Some(Problem::new(what, init(host))));
+    let targets = host_targets(host, &entries.launcher, home)?;
+    let changes: Vec<_> = targets
+        .iter()
+        .filter_map(|target| target.installation().transpose())
+        .collect::<Result<_>>()?;
+    let Some(command) = entries.installed_command(&files::read(&file)?.unwrap_or_default())? else {
+        return problem(format!("the hook is not installed in {}", file.display()));
+    };
+    if let Some(failure) = probe(&command)? {
+        return problem(format!(
+            "the hook in {} doesn't run: {failure}",
+            file.display()
+        ));
+    }
+    match changes.first() {
+        Some(change) if change.path == file => problem(format!(
+            "the hook in {} is out of date, or has been edited",
+            file.display()
+        )),
+        Some(_) => problem(format!(
+            "{} doesn't trust the hook, and skips it in silence",
+            host.title()
+        )),
+        None => Ok(None),
+    }
+}
+
+/// Runs an installed command on an empty payload, which it must deny. Returns what it did instead.
+fn probe(command: &str) -> Result<Option<String>> {
+    let mut shell = Command::new("sh");
+    let mut hook = shell
+        .args(["-c", command])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    // A hook that fails may end before it reads this.
+    let _ = hook.stdin.take().map(|mut input| input.write_all(b"{}"));
+    let output = hook.wait_with_output()?;
+    let denies =
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains(r#":"deny""#);
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    Ok((!denies).then(|| {
+        complaint
+            .lines()
+            .next()
+            .unwrap_or("it gave no verdict")
+            .to_owned()
+    }))
+}
+
+/// What is wrong with the policy that applies in `cwd`.
+pub fn check_policy(cwd: &Path, home: &Home) -> Vec<Problem> {
+    let policies = Policies::discover(home.clone());
+    let policy = policies.load(Some(&policies.project(cwd)));
+    let broken = policy
+        .load_error()
+        .map(|error| Problem::new(error, "correct that line; until then no call is allowed"));
+    broken.into_iter().collect()
+}
+
+/// How the daemon is doing. This starts it.
+pub fn check_daemon(home: &Home) -> Result<Status, Problem> {
+    let log = home.daemon_log_file();
+    match Desk::new(home).status() {
+        Ok(status) if status.paused => Err(Problem::new(
+            "it is paused, and denies every call",
+            "run `holdpoint resume`",
+        )),
+        Ok(status) => Ok(status),
+        Err(error) => Err(Problem::new(
+            error.to_string(),
+            format!("see {}, or run `holdpoint serve`", log.display()),
+        )),
+    }
+}

@@ -1,0 +1,163 @@
+//! Plans a change to a file that belongs to the user, and makes it without risking the file.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+type Install = dyn Fn(Option<&str>) -> Result<String>;
+type Remove = dyn Fn(&str) -> Result<Option<String>>;
+
+/// A file, and how our part gets into its text and out again. `None` is a file that doesn't exist.
+pub struct Target {
+    pub path: PathBuf,
+    /// Our part, in words.
+    part: String,
+    install: Box<Install>,
+    remove: Box<Remove>,
+}
+
+/// A change that has been worked out and not yet made.
+#[derive(Debug)]
+pub struct Change {
+    pub path: PathBuf,
+    pub part: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    keeps_backup: bool,
+}
+
+impl Target {
+    pub(super) fn new(
+        path: PathBuf,
+        part: impl Into<String>,
+        install: impl Fn(Option<&str>) -> Result<String> + 'static,
+        remove: impl Fn(&str) -> Result<Option<String>> + 'static,
+    ) -> Self {
+        Self {
+            path,
+            part: part.into(),
+            install: Box::new(install),
+            remove: Box::new(remove),
+        }
+    }
+
+    /// What puts our part in, unless it is there.
+    pub fn installation(&self) -> Result<Option<Change>> {
+        let before = read(&self.path)?;
+        let after =
+            (self.install)(before.as_deref()).with_context(|| self.path.display().to_string())?;
+        Ok(self.change(before, Some(after), true))
+    }
+
+    /// What takes our part out, if it is there.
+    pub fn removal(&self) -> Result<Option<Change>> {
+        let Some(before) = read(&self.path)? else {
+            return Ok(None);
+        };
+        let after = (self.remove)(&before).with_context(|| self.path.display().to_string())?;
+        // If only we have changed the file since its backup, it goes back byte for byte.
+        let original = read(&backup_of(&self.path))
+            .ok()
+            .flatten()
+            .filter(|backup| {
+                (self.install)(Some(backup)).is_ok_and(|installed| installed == before)
+                    && (self.remove)(backup).is_ok_and(|removed| removed.as_ref() == Some(backup))
+            });
+        let keeps_backup = original.is_none() && after.is_some();
+        Ok(self.change(Some(before), original.or(after), keeps_backup))
+    }
+
+    fn change(
+        &self,
+        before: Option<String>,
+        after: Option<String>,
+        keeps_backup: bool,
+    ) -> Option<Change> {
+        let (path, part) = (self.path.clone(), self.part.clone());
+        (before != after).then_some(Change {
+            path,
+            part,
+            before,
+            after,
+            keeps_backup,
+        })
+    }
+}
+
+impl Change {
+    /// The lines that change. Their neighbours are left out, since settings can hold keys.
+    pub fn diff(&self) -> String {
+        let [before, after] =
+            [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let diff = similar::TextDiff::from_lines(before, after);
+        let changed = diff
+            .iter_all_changes()
+            .filter(|line| line.tag() != similar::ChangeTag::Equal);
+        changed
+            .map(|line| format!("{} {}\n", line.tag(), line.value().trim_end()))
+            .collect()
+    }
+
+    /// Where the file's present text will be kept.
+    pub fn backup(&self) -> Option<PathBuf> {
+        (self.keeps_backup && self.before.is_some()).then(|| backup_of(&self.path))
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        self.try_apply()
+            .with_context(|| format!("{} can't be written", self.path.display()))
+    }
+
+    fn try_apply(&self) -> Result<()> {
+        ensure!(
+            read(&self.path)? == self.before,
+            "it has just been changed by another program; run this again"
+        );
+        // A link into a folder of dotfiles stays a link.
+        let real = if self.path.is_symlink() {
+            self.path.canonicalize()?
+        } else {
+            self.path.clone()
+        };
+        let model = real.metadata().ok();
+        if let (Some(backup), Some(before)) = (self.backup(), &self.before) {
+            replace(&backup, before, model.as_ref())?;
+        }
+        match &self.after {
+            Some(after) => replace(&real, after, model.as_ref())?,
+            None => fs::remove_file(&self.path)?,
+        }
+        if !self.keeps_backup && backup_of(&self.path).exists() {
+            fs::remove_file(backup_of(&self.path))?;
+        }
+        Ok(())
+    }
+}
+
+/// The text of a file, or `None` if there is no such file.
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        text => text.map(Some).with_context(|| path.display().to_string()),
+    }
+}
+
+fn backup_of(path: &Path) -> PathBuf {
+    path.with_added_extension("holdpoint-backup")
+}
+
+/// Writes `path` in one step, with the mode of `model`, or else for the user alone.
+fn replace(path: &Path, text: &str, model: Option<&fs::Metadata>) -> Result<()> {
+    let folder = path.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    if let Some(model) = model {
+        draft.as_file().set_permissions(model.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,110 @@
+// Passes each of OpenCode's tool calls through holdpoint. `holdpoint init` wrote this file, and
+// `holdpoint uninstall` removes it. Whatever is thrown here stops the call.
+
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+
+const COMMAND = "holdpoint hook opencode";
+
+/**
+ * @typedef {{ parentID?: string, agent?: string, title?: string }} Session
+ * @typedef {{ decision?: string, reason?: string, systemMessage?: string }} Reply
+ * @typedef {{ type: string, properties: { sessionID?: string } }} Event
+ * @typedef {{
+ *   session: { get(request: { path: { id: string } }): Promise<{ data?: Session }> },
+ *   tui: { showToast(request: { body: object }): Promise<unknown> },
+ * }} Client
+ */
+
+/** @param {{ directory: string, client: Client }} context */
+export const Holdpoint = async ({ directory, client }) => {
+  /** @type {Record<string, { command?: unknown }>} */
+  let servers = {};
+  /** @type {Map<string, Promise<unknown>>} */
+  const started = new Map();
+  /** The hooks that are running, with their sessions. @type {Map<AbortController, string>} */
+  const running = new Map();
+
+  /**
+   * Runs the hook, shows its messages, and returns its last line.
+   * @param {string} hook
+   * @param {{ input: { sessionID: string } } & Record<string, unknown>} payload
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Reply>}
+   */
+  const run = async (hook, payload, signal) => {
+    // `env` takes the variable that the command may start with.
+    const child = spawn("/bin/sh", ["-c", `exec env ${COMMAND}`], { signal });
+    let failure = "";
+    child.on("error", (error) => (failure += error.message));
+    child.stderr.on("data", (text) => (failure += text));
+    child.stdin.on("error", () => {});
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    child.stdin.end(JSON.stringify({ hook, directory, ...payload }));
+    /** @type {Reply} */
+    let reply = {};
+    for await (const line of createInterface({ input: child.stdout })) {
+      reply = JSON.parse(line);
+      if (reply.systemMessage) {
+        const body = { message: reply.systemMessage, variant: "warning", duration: 30_000 };
+        client.tui.showToast({ body }).catch(() => {});
+      }
+    }
+    if ((await closed) === 0) return reply;
+    return { reason: `Denied, because the holdpoint hook failed: ${failure.trim()}` };
+  };
+
+  /**
+   * The session at the top, since a sub-agent shares its parent's.
+   * @param {string} id
+   * @returns {Promise<{ root: string, subagent?: string }>}
+   */
+  const trace = async (id) => {
+    const { data } = await client.session.get({ path: { id } });
+    if (!data) throw new Error(`Denied, because holdpoint can't find the session ${id}.`);
+    if (!data.parentID) return { root: id };
+    return { root: (await trace(data.parentID)).root, subagent: data.agent ?? data.title ?? id };
+  };
+
+  /** @param {string} sessionID */
+  const end = async (sessionID) => {
+    if (started.delete(sessionID)) await run("session.end", { input: { sessionID } });
+  };
+
+  return {
+    /** @param {{ mcp?: typeof servers }} config */
+    config: async (config) => void (servers = config.mcp ?? {}),
+
+    /**
+     * @param {{ tool: string, sessionID: string }} input
+     * @param {{ args: unknown }} output
+     */
+    "tool.execute.before": async (input, output) => {
+      const { root, subagent } = await trace(input.sessionID);
+      if (!started.has(root)) started.set(root, run("session.start", { input: { sessionID: root } }));
+      await started.get(root);
+
+      // The servers' other settings can hold keys.
+      const commands = Object.entries(servers).map(([name, { command }]) => [name, { command }]);
+      const mcp = Object.fromEntries(commands);
+      const payload = { input: { ...input, sessionID: root }, output, mcp, agent_id: subagent };
+      const abort = new AbortController();
+      running.set(abort, input.sessionID);
+      const reply = await run("tool.execute.before", payload, abort.signal).finally(() => running.delete(abort));
+      if (reply.decision !== "allow") throw new Error(reply.reason ?? "holdpoint gave no verdict.");
+    },
+
+    /** @param {{ event: Event }} message */
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.deleted" && properties.sessionID) await end(properties.sessionID);
+      if (type !== "session.idle") return;
+      // The user has interrupted the turn, so its requests are withdrawn.
+      for (const [abort, session] of running) if (session === properties.sessionID) abort.abort();
+    },
+
+    dispose: async () => {
+      for (const abort of running.keys()) abort.abort();
+      await Promise.all([...started.keys()].map(end));
+    },
+  };
+};

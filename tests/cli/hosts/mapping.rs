@@ -1,0 +1,382 @@
+//! What each tool of each host is taken to do.
+
+use serde_json::{Value, json};
+
+use super::{HOSTS, assert_allows, assert_says, denial, hook, payload, shell, with};
+use crate::support::World;
+
+/// A world in which every call asks, so that its request shows it.
+fn asking_world() -> World {
+    World::with_policy("preset = \"none\"\n")
+}
+
+/// The call that the hook makes of `payload`.
+#[track_caller]
+fn call(world: &World, host: &str, payload: &Value) -> Value {
+    assert_says(
+        &denial(host, &hook(world, host, payload)),
+        "Approval required, id ",
+    );
+    let [request] = world.pending().try_into().unwrap();
+    world.ok(&["deny", request["id"].as_str().unwrap()]);
+    request["call"].clone()
+}
+
+/// The call's intents on one line, after its sub-agent and its folder, if it has them.
+#[track_caller]
+fn summary(world: &World, host: &str, payload: &Value) -> String {
+    let call = call(world, host, payload);
+    let describe = |intent: &Value| {
+        let subject = ["command", "path", "url", "name", "why"]
+            .iter()
+            .find_map(|key| intent[key].as_str());
+        format!("{} {}", intent["kind"].as_str().unwrap(), subject.unwrap())
+    };
+    let mut parts: Vec<_> = call["subagent"]
+        .as_str()
+        .map(|name| format!("by {name}"))
+        .into_iter()
+        .collect();
+    parts.extend(
+        call["cwd"]
+            .as_str()
+            .filter(|cwd| world.project.to_str() != Some(cwd))
+            .map(|cwd| format!("in {cwd}")),
+    );
+    parts.extend(call["intents"].as_array().unwrap().iter().map(describe));
+    parts
+        .join(", ")
+        .replace(world.project.to_str().unwrap(), "$P")
+}
+
+#[track_caller]
+fn assert_recorded(host: &str, payloads: &str, expected: &[&str]) {
+    let world = asking_world();
+    world.write("notes.txt", "hello\n");
+    let payloads = payloads.replace("/home/dev/project", world.project.to_str().unwrap());
+    let seen: Vec<_> = payloads
+        .lines()
+        .map(|line| summary(&world, host, &serde_json::from_str(line).unwrap()))
+        .collect();
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn what_claude_code_really_sent() {
+    let expected = [
+        "tool Agent",
+        "in $P/sub, shell pwd; echo $0; touch after-cd",
+        "by general-purpose, shell touch sub-marker",
+        "shell touch marker",
+        "write $P/notes.txt",
+        "read $P/notes.txt",
+        "tool ToolSearch",
+        "fetch http://127.0.0.1:8787/page",
+        "write $P/new.txt",
+        "tool notes/save_note",
+    ];
+    assert_recorded("claude", include_str!("payloads/claude.jsonl"), &expected);
+}
+
+#[test]
+fn what_codex_really_sent() {
+    let expected = [
+        "write heredoc.txt",
+        "by default, shell touch sub-marker",
+        "in $P/sub, shell touch in-workdir",
+        "shell touch marker",
+        "write heredoc.txt",
+        "write new.txt, write notes.txt",
+        "tool notes/save_note",
+        "tool spawn_agent",
+        "read notes.txt",
+    ];
+    assert_recorded("codex", include_str!("payloads/codex.jsonl"), &expected);
+}
+
+#[test]
+fn what_gemini_really_sent() {
+    let expected = [
+        "tool complete_task",
+        "tool invoke_agent",
+        "tool notes/save_note",
+        "read notes.txt",
+        "write notes.txt",
+        "in $P/sub, shell touch in-workdir",
+        "shell touch marker",
+        "fetch http://127.0.0.1:8787/page",
+        "write new.txt",
+    ];
+    assert_recorded("gemini", include_str!("payloads/gemini.jsonl"), &expected);
+}
+
+#[test]
+fn what_opencode_really_sent() {
+    let expected = [
+        "write new.txt",
+        "in $P/sub, shell touch in-workdir",
+        "shell touch marker",
+        "write $P/notes.txt",
+        "tool notes/save_note",
+        "read $P/notes.txt",
+        "tool task",
+        "fetch http://127.0.0.1:8787/page",
+        "write $P/new.txt",
+    ];
+    assert_recorded(
+        "opencode",
+        include_str!("payloads/opencode.jsonl"),
+        &expected,
+    );
+}
+
+#[test]
+fn the_other_tools() {
+    let world = asking_world();
+    let moving = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** Delete File: c\n*** End Patch";
+    for (host, tool, input, expected) in [
+        ("claude", "Grep", json!({ "pattern": "x" }), "search ."),
+        (
+            "claude",
+            "Glob",
+            json!({ "pattern": "/etc/*.conf" }),
+            "read /etc",
+        ),
+        (
+            "claude",
+            "NotebookEdit",
+            json!({ "notebook_path": "a.ipynb", "new_source": "1" }),
+            "write a.ipynb",
+        ),
+        (
+            "claude",
+            "Monitor",
+            json!({ "command": "make" }),
+            "shell make",
+        ),
+        (
+            "claude",
+            "ReadMcpResourceTool",
+            json!({ "server": "s", "uri": "a:b" }),
+            "tool s/resource:a:b",
+        ),
+        ("claude", "NextYearsTool", json!({}), "tool NextYearsTool"),
+        (
+            "codex",
+            "apply_patch",
+            json!({ "command": moving }),
+            "read a, delete a, write b, delete c",
+        ),
+        (
+            "gemini",
+            "web_fetch",
+            json!({ "prompt": "http://a.test\nor https://b.test" }),
+            "fetch http://a.test, fetch https://b.test",
+        ),
+        (
+            "gemini",
+            "read_many_files",
+            json!({ "include": ["src/*.rs", "a"] }),
+            "search ./src, search ./a",
+        ),
+        (
+            "opencode",
+            "grep",
+            json!({ "pattern": "x", "path": "src" }),
+            "search src",
+        ),
+        (
+            "cursor",
+            "Shell",
+            json!({ "command": "make", "working_directory": "sub" }),
+            "in $P/sub, shell make",
+        ),
+        ("cursor", "Delete", json!({ "path": "a" }), "delete a"),
+        (
+            "copilot",
+            "create",
+            json!({ "path": "a", "file_text": "x" }),
+            "write a",
+        ),
+        (
+            "copilot",
+            "apply_patch",
+            json!({ "input": moving }),
+            "read a, delete a, write b, delete c",
+        ),
+    ] {
+        assert_eq!(
+            summary(&world, host, &payload(&world, host, tool, input)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn an_mcp_server_has_its_own_name_however_the_host_spells_it() {
+    let world = asking_world();
+    world.write(
+        world.home.join(".codex/config.toml"),
+        "[mcp_servers.my-notes]\ncommand = \"notes\"\n",
+    );
+    world.write(
+        world.home.join(".copilot/mcp-config.json"),
+        r#"{"mcpServers":{"my-notes":{}}}"#,
+    );
+    let cursor = json!({ "hook_event_name": "beforeMCPExecution", "mcp_server_name": "my-notes", "tool_input": "{}" });
+    for (host, tool, more) in [
+        ("claude", "mcp__my-notes__save", json!({})),
+        ("codex", "mcp__my_notes__save", json!({})),
+        (
+            "opencode",
+            "my-notes_save",
+            json!({ "mcp": { "my-notes": {}, "my": {} } }),
+        ),
+        ("cursor", "save", cursor),
+        ("copilot", "my-notes-save", json!({})),
+    ] {
+        let payload = with(payload(&world, host, tool, json!({})), more);
+        assert_eq!(
+            summary(&world, host, &payload),
+            "tool my-notes/save",
+            "{host}"
+        );
+    }
+}
+
+#[test]
+fn the_approver_sees_every_argument_that_matters() {
+    let world = asking_world();
+    let input = json!({ "command": "make", "description": "Build", "run_in_background": true });
+    assert_eq!(
+        call(&world, "claude", &payload(&world, "claude", "Bash", input))["arguments"],
+        json!({ "run_in_background": true })
+    );
+    let input = json!({ "description": "An issue", "timeout": 1 });
+    assert_eq!(
+        call(
+            &world,
+            "claude",
+            &payload(&world, "claude", "mcp__a__b", input.clone())
+        )["arguments"],
+        input
+    );
+}
+
+#[test]
+fn a_denied_file_is_denied_however_a_host_would_reach_it() {
+    let world = World::with_policy(
+        "preset = \"full-access\"\n[write]\ndeny = [\"locked/**\", \"~/kept\"]\n",
+    );
+    world.write("locked/a", "x");
+    world.write("deep/er/file", "");
+    std::os::unix::fs::symlink("deep/er", world.project.join("link")).unwrap();
+    for (host, tool, input) in [
+        (
+            "gemini",
+            "write_file",
+            json!({ "file_path": "@locked/a", "content": "" }),
+        ),
+        (
+            "gemini",
+            "write_file",
+            json!({ "file_path": "%6Cocked/a", "content": "" }),
+        ),
+        (
+            "opencode",
+            "write",
+            json!({ "filePath": "link/../locked/a", "content": "" }),
+        ),
+        (
+            "claude",
+            "Write",
+            json!({ "file_path": "~/kept", "content": "" }),
+        ),
+        (
+            "codex",
+            "apply_patch",
+            json!({ "command": "*** Update File: locked/a\n*** Move to: b\n" }),
+        ),
+        (
+            "codex",
+            "apply_patch",
+            json!({ "command": "*** Add File: b\n+\n  *** Delete File: locked/a\n" }),
+        ),
+    ] {
+        assert_says(
+            &denial(
+                host,
+                &hook(&world, host, &payload(&world, host, tool, input)),
+            ),
+            "Denied by holdpoint",
+        );
+    }
+    let vague = payload(
+        &world,
+        "gemini",
+        "replace",
+        json!({ "file_path": "a", "old_string": "x", "new_string": "y" }),
+    );
+    assert_says(
+        &denial("gemini", &hook(&world, "gemini", &vague)),
+        "give the file's whole path",
+    );
+}
+
+#[test]
+fn an_interactive_program_asks_where_its_input_is_unseen() {
+    let world = World::with_policy("preset = \"full-access\"\n[shell]\nallow = [\"python3 *\"]\n");
+    for command in ["python3", "python3 -i run.py", "bash"] {
+        assert_says(
+            &denial(
+                "codex",
+                &hook(&world, "codex", &shell(&world, "codex", command)),
+            ),
+            "Approval required",
+        );
+    }
+    assert_allows(
+        "codex",
+        &hook(&world, "codex", &shell(&world, "codex", "python3 run.py")),
+    );
+}
+
+#[test]
+fn one_policy_holds_for_every_host() {
+    let world = World::with_policy(
+        "[[rule]]\neffect = \"deny\"\nshell = \"make *\"\nreason = \"Use just.\"\n",
+    );
+    for host in HOSTS {
+        assert_allows(host, &hook(&world, host, &shell(&world, host, "ls")));
+        assert_says(
+            &denial(
+                host,
+                &hook(&world, host, &shell(&world, host, "ls && make all")),
+            ),
+            "Use just.",
+        );
+    }
+}
+
+#[test]
+fn a_session_keeps_the_project_that_it_started_in() {
+    let world = World::new();
+    let other = world
+        .write(world.home.join("other/.git/HEAD"), "")
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .to_owned();
+    world.set_policy("[write]\ndeny = [\"src/**\"]\n");
+    let start =
+        json!({ "hook_event_name": "SessionStart", "session_id": "s", "cwd": world.project });
+    assert_allows("codex", &hook(&world, "codex", &start));
+    let elsewhere = with(
+        shell(&world, "codex", "touch ../project/src/a"),
+        json!({ "cwd": other }),
+    );
+    assert_says(
+        &denial("codex", &hook(&world, "codex", &elsewhere)),
+        "Denied by holdpoint",
+    );
+}
