@@ -19,6 +19,7 @@ mod daemon;
 mod hosts;
 mod http;
 mod import;
+mod library;
 mod mcp;
 mod policy;
 mod team;

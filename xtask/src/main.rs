@@ -64,7 +64,7 @@ fn lint() -> Result<()> {
     run(tools.command("ruff").arg("check"))?;
     run(tools.command("ruff").args(["format", "--check"]))?;
     run(&mut tools.command("mypy"))?;
-    for folder in ["e2e", "web"]
+    for folder in ["e2e", "src/setup/opencode", "web"]
         .into_iter()
         .filter(|folder| Path::new(folder).join("tsconfig.json").exists())
     {
