@@ -60,6 +60,19 @@ impl Home {
         self.state.join("team-policy.toml")
     }
 
+    /// The requester token that `team join` was given.
+    pub fn team_token_file(&self) -> PathBuf {
+        self.state.join("team-token")
+    }
+
+    /// A path from the settings: `~` is the user's home, and a relative one starts at the config folder.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix("~") {
+            Ok(in_home) => self.user.join(in_home),
+            Err(_) => self.config.join(path),
+        }
+    }
+
     /// The SQLite store.
     pub fn store_file(&self) -> PathBuf {
         self.state.join("store.sqlite")
