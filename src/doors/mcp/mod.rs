@@ -1,1 +1,202 @@
-//! The MCP gateway.
+//! The MCP gateway: it stands between clients and servers, and judges what they would use.
+//!
+//! A [`front`] reads a client's messages and hands them to that client's [`session`]. The session
+//! has each call judged, and sends it on to an [`upstream`] as the text that it came in. With
+//! several upstreams, [`merge`] makes them look like one. Everything runs on one thread, in the
+//! order of arrival; only waiting for the daemon takes another.
+
+mod body;
+mod front;
+mod headers;
+mod identity;
+mod json;
+mod judging;
+mod lines;
+mod lists;
+mod meaning;
+mod merge;
+mod message;
+mod outlet;
+mod safety;
+mod server;
+mod session;
+mod supervisor;
+mod upstream;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use holdpoint_policy::{Policy, settings};
+use parking_lot::Mutex;
+
+pub use meaning::intents;
+
+use crate::Home;
+use crate::daemon::mirror::Mirror;
+use crate::policies::Project;
+use server::Server;
+
+/// Threads that wait for the daemon. Each held call has one.
+const MAX_HELD: usize = 4096;
+
+/// What stands behind the gateway, and how clients reach it.
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// The server's name in rules, as in "NAME/tool" [default: taken from CMD or URL]
+    #[arg(long, requires = "one")]
+    name: Option<String>,
+    /// Gate the Streamable HTTP server at this URL
+    #[arg(long, group = "one")]
+    url: Option<String>,
+    /// Serve only this one of the policy's [mcp.servers]; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "one")]
+    server: Vec<String>,
+    /// Judge by this file, in any format that holdpoint reads, instead of the user's and project's
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Serve Streamable HTTP at http://ADDRESS/mcp instead of stdio; a bare port is on 127.0.0.1
+    #[arg(long, value_name = "ADDRESS", value_parser = front::http::parse_address)]
+    listen: Option<SocketAddr>,
+    /// Also serve HTTP clients without a token, on a loopback address only
+    #[arg(long, requires = "listen")]
+    anonymous: bool,
+    /// Answer "Approval required" at once instead of holding a call
+    #[arg(long)]
+    no_wait: bool,
+    /// The name of a client without a token; a profile of that name applies
+    #[arg(long, env = "HOLDPOINT_AGENT", default_value = "mcp")]
+    agent: String,
+    /// The session of a client without a token [default: a new one]
+    #[arg(long, env = "HOLDPOINT_SESSION")]
+    session: Option<String>,
+    /// The stdio server to gate. Without it or --url, the policy's [mcp.servers] are served
+    #[arg(trailing_var_arg = true, value_name = "CMD", group = "one")]
+    command: Vec<String>,
+}
+
+/// What all sessions share.
+struct Gateway {
+    home: Home,
+    mirror: Arc<Mirror>,
+    /// Each with the folders from which it may resolve relative paths.
+    servers: Vec<(Arc<Server>, Vec<PathBuf>)>,
+    cwd: PathBuf,
+    temp: Option<PathBuf>,
+    project: Project,
+    no_wait: bool,
+    identities: identity::Identities,
+    doubts: judging::Doubts,
+    /// What the user was last told about the policy files.
+    notices: Mutex<Vec<String>>,
+}
+
+impl Gateway {
+    fn policy(&self) -> Arc<Policy> {
+        self.mirror.policy(&self.project)
+    }
+}
+
+impl Options {
+    /// Runs the gateway until its client leaves, or a signal ends it.
+    pub fn run(self, home: &Home) -> anyhow::Result<()> {
+        let gateway = Arc::new(self.gateway(home)?);
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .max_blocking_threads(MAX_HELD)
+            .enable_all()
+            .build()?;
+        let front = Arc::clone(&gateway);
+        // As a task it is woken without a system call, unlike the future that a runtime blocks on.
+        let served = runtime.block_on(match self.listen {
+            Some(address) => runtime.spawn(front::http::serve(front, address, self.anonymous)),
+            None => runtime.spawn(front::stdio::serve(front)),
+        });
+        runtime.shutdown_background();
+        served?.and(
+            gateway
+                .mirror
+                .flush()
+                .context("the last verdicts could not be logged"),
+        )
+    }
+
+    fn gateway(&self, home: &Home) -> anyhow::Result<Gateway> {
+        let policy_file = self.policy.as_ref().map(std::path::absolute).transpose()?;
+        let mirror = Mirror::start(home, policy_file)?;
+        // Each call tries again, and is denied with the cause.
+        if let Err(error) = mirror.connect() {
+            eprintln!("holdpoint: {error}");
+        }
+        let cwd = std::env::current_dir().context("no working folder")?;
+        let project = mirror.project(&cwd);
+        let with_folders = |server: Server| {
+            let folders = server.folders(&cwd, &home.user);
+            (Arc::new(server), folders)
+        };
+        let servers = self
+            .servers(&mirror.policy(&project))?
+            .into_iter()
+            .map(with_folders)
+            .collect();
+        let session = self.session.clone().map_or_else(
+            || identity::random_name().map(|name| format!("mcp-{name}")),
+            Ok,
+        )?;
+        Ok(Gateway {
+            home: home.clone(),
+            mirror,
+            servers,
+            cwd,
+            temp: std::env::var_os("TMPDIR").map(Into::into),
+            project,
+            no_wait: self.no_wait,
+            identities: identity::Identities::new(self.agent.clone(), session),
+            doubts: judging::Doubts::default(),
+            notices: Mutex::default(),
+        })
+    }
+
+    fn servers(&self, policy: &Policy) -> anyhow::Result<Vec<Server>> {
+        let all = &policy.settings().mcp;
+        if self.url.is_some() || !self.command.is_empty() {
+            let name = self.name.clone().unwrap_or_else(|| match &self.url {
+                Some(url) => server::name_from_url(url),
+                None => server::name_from_command(&self.command),
+            });
+            let described = settings::mcp::Server {
+                command: self.command.first().cloned(),
+                args: self.command.iter().skip(1).cloned().collect(),
+                url: self.url.clone(),
+                ..all.servers.get(&name).cloned().unwrap_or_default()
+            };
+            return Ok(vec![Server::new(&name, &described, all)?]);
+        }
+        if let Some(error) = policy.load_error() {
+            bail!("{error}");
+        }
+        if let Some(unknown) = self
+            .server
+            .iter()
+            .find(|name| !all.servers.contains_key(*name))
+        {
+            bail!("the policy has no [mcp.servers.{unknown}]");
+        }
+        let chosen = all
+            .servers
+            .iter()
+            .filter(|(name, described)| match self.server.is_empty() {
+                true => described.command.is_some() || described.url.is_some(),
+                false => self.server.contains(name),
+            });
+        let servers: Vec<_> = chosen
+            .map(|(name, described)| Server::new(name, described, all))
+            .collect::<Result<_, _>>()?;
+        if servers.is_empty() && !all.approval_tools {
+            bail!(
+                "no server to gate: give `-- CMD` or `--url URL`, or add [mcp.servers.NAME] to the policy"
+            );
+        }
+        Ok(servers)
+    }
+}

@@ -1,0 +1,108 @@
+//! The daemon's side of a mirror.
+
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+
+use holdpoint_approvals::audit::Entry;
+use holdpoint_approvals::{Asker, Error, Result, Standing};
+
+use super::{Judged, Order, Synced, Terms, Want};
+use crate::daemon::client::Replies;
+use crate::daemon::listener::answer;
+use crate::daemon::{Daemon, protocol};
+use crate::gate::{Caller, Gate};
+
+/// Serves an attached gateway, on a thread of its own, until it hangs up.
+pub fn serve(daemon: &Daemon, caller: Caller, connection: Replies) -> io::Result<()> {
+    // From a sandbox or container the policy files may look different, and the log is off limits.
+    if caller != Caller::default() {
+        let refusal = Error::Forbidden("only the daemon judges calls from a sandbox".to_owned());
+        return answer(connection.get_ref(), &Result::<()>::Err(refusal));
+    }
+    connection.get_ref().set_read_timeout(None)?;
+    let daemon = daemon.clone();
+    let thread = std::thread::Builder::new().name("mirror".to_owned());
+    thread
+        .spawn(move || take_orders(&daemon, connection))
+        .map(drop)
+}
+
+fn take_orders(daemon: &Daemon, mut connection: Replies) -> io::Result<()> {
+    loop {
+        let line = protocol::read_line(&mut connection, u64::MAX)?;
+        match protocol::decode::<Order<Vec<Judged>>>(&line)? {
+            Order::Ring => return hang_bell(daemon, connection.into_inner()),
+            Order::Sync { verdicts, want } => {
+                answer(
+                    connection.get_ref(),
+                    &Ok(sync(&daemon.gate, verdicts, want)),
+                )?;
+            }
+        }
+    }
+}
+
+fn hang_bell(daemon: &Daemon, bell: UnixStream) -> io::Result<()> {
+    let terms = Terms {
+        version: protocol::VERSION.to_owned(),
+        policy_file: daemon
+            .options
+            .policy
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?,
+    };
+    bell.set_nonblocking(true)?;
+    let ringer = bell.try_clone()?;
+    // A full socket has rung already.
+    daemon
+        .gate
+        .broker()
+        .on_change(move || match (&ringer).write(b" ") {
+            Ok(_) => true,
+            Err(error) => error.kind() == ErrorKind::WouldBlock,
+        });
+    // It rings with spaces, which do no harm in front of this line of JSON.
+    answer(&bell, &Ok(terms))
+}
+
+fn sync(gate: &Gate, verdicts: Vec<Judged>, want: Option<Box<Want>>) -> Synced {
+    let mut logged = 0;
+    let standing = verdicts
+        .into_iter()
+        .try_for_each(|judged| log(gate, judged).map(|()| logged += 1))
+        .and_then(|()| want.map(|want| look_up(gate, *want)).transpose());
+    Synced { logged, standing }
+}
+
+fn log(gate: &Gate, judged: Judged) -> Result<()> {
+    let Judged {
+        at,
+        token,
+        call,
+        verdict,
+        streak,
+    } = judged;
+    let (caller, submission) = (holder_of(token), call.into());
+    let session = &gate.standing(&submission, &caller)?.session;
+    gate.broker().set_repeats(&session.id, streak.0, streak.1);
+    let entry = Entry::judged(submission.call, &verdict, &caller.asker, session);
+    gate.broker().record(Entry { at, ..entry })
+}
+
+fn look_up(gate: &Gate, want: Want) -> Result<(Standing, u32)> {
+    let standing = gate.standing(&want.call.into(), &holder_of(want.token))?;
+    let repeats = gate.broker().repeats(&standing.session.id, want.digest);
+    Ok((Standing::clone(&standing), repeats))
+}
+
+/// The caller on this machine that presents the token with this name, or none.
+pub(super) fn holder_of(token: Option<String>) -> Caller {
+    Caller {
+        asker: Asker {
+            token,
+            ..Asker::default()
+        },
+        ..Caller::default()
+    }
+}

@@ -1,0 +1,342 @@
+//! The gateway's side of a mirror. Whatever it isn't sure of goes to the daemon.
+
+use std::collections::HashMap;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use holdpoint_approvals::{Error, Result, Standing, now};
+use holdpoint_policy::{Call, Effect, Policy, Verdict};
+use parking_lot::{Condvar, Mutex};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
+use serde::de::DeserializeOwned;
+
+use super::daemon_side::holder_of;
+use super::{Judged, Order, Synced, Terms, Want};
+use crate::Home;
+use crate::daemon::client::{Cancellation, Replies, Requester};
+use crate::daemon::protocol;
+use crate::gate::{self, Caller, Outcome, Submission};
+use crate::policies::{Policies, Project};
+
+/// With this many verdicts not yet handed over, calls wait for the daemon.
+const MAX_UNSENT: usize = 1000;
+/// The first verdict is handed over at once. Those that follow within this time go together.
+const BATCH_DELAY: Duration = Duration::from_millis(5);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+const DAEMON_PATIENCE: Duration = Duration::from_secs(10);
+
+/// A gateway's way to the gate. It keeps one session for each token, and one for no token.
+pub struct Mirror {
+    requester: Requester,
+    /// Replaces the user's and the project's files.
+    policy_file: Option<PathBuf>,
+    view: Mutex<View>,
+    /// Held while talking to the daemon, so never on the fast path.
+    line: Mutex<Line>,
+    has_unsent: Condvar,
+}
+
+struct View {
+    policies: Policies,
+    bell: Option<UnixStream>,
+    /// Rises whenever all that was learnt from the daemon goes stale.
+    epoch: u64,
+    sessions: HashMap<Option<String>, Seen>,
+    unsent: Vec<Judged>,
+}
+
+struct Seen {
+    standing: Standing,
+    caller: Caller,
+    project: Project,
+    fetched: Instant,
+    streak: (u64, u32),
+}
+
+enum Line {
+    Closed,
+    Open(Replies),
+    /// This daemon wants to judge every call itself.
+    Declined,
+}
+
+impl View {
+    /// Forgets what the bell says is stale, and returns whether the daemon is still there.
+    fn hear_bell(&mut self) -> bool {
+        while let Some(bell) = &self.bell {
+            match recv(bell, &mut [0; 256], RecvFlags::DONTWAIT) {
+                Err(Errno::AGAIN) => return true,
+                Ok((1.., _)) => self.forget(),
+                Ok((0, _)) | Err(_) => self.detach(),
+            }
+        }
+        false
+    }
+
+    fn forget(&mut self) {
+        self.epoch += 1;
+        self.sessions.clear();
+    }
+
+    fn detach(&mut self) {
+        self.bell = None;
+        self.forget();
+    }
+}
+
+impl Mirror {
+    /// Starts the thread that hands verdicts over. The daemon is first reached when it is needed.
+    pub fn start(home: &Home, policy_file: Option<PathBuf>) -> io::Result<Arc<Self>> {
+        let view = View {
+            policies: Policies::chosen(home, policy_file.clone()),
+            bell: None,
+            epoch: 0,
+            sessions: HashMap::new(),
+            unsent: Vec::new(),
+        };
+        let mirror = Arc::new(Self {
+            requester: Requester::new(home),
+            policy_file,
+            view: Mutex::new(view),
+            line: Mutex::new(Line::Closed),
+            has_unsent: Condvar::new(),
+        });
+        let logger = Arc::clone(&mirror);
+        std::thread::Builder::new()
+            .name("log".to_owned())
+            .spawn(move || logger.keep_logging())?;
+        Ok(mirror)
+    }
+
+    /// The project around `cwd`.
+    pub fn project(&self, cwd: &std::path::Path) -> Project {
+        self.view.lock().policies.project(cwd)
+    }
+
+    /// The policy as its files now stand.
+    pub fn policy(&self, project: &Project) -> Arc<Policy> {
+        self.view.lock().policies.load(Some(project))
+    }
+
+    /// A number that changes when anything in the store may have, or `None` if that can't be told.
+    pub fn epoch(&self) -> Option<u64> {
+        let mut view = self.view.lock();
+        view.hear_bell().then_some(view.epoch)
+    }
+
+    /// Settles a call without the daemon, if it is a plain one, and otherwise gives it back.
+    /// `loaded` is the policy that was just loaded for the project that it is paired with.
+    pub fn judge(
+        &self,
+        token: &Option<String>,
+        submission: Box<Submission>,
+        digest: u64,
+        loaded: Option<(&Project, &Arc<Policy>)>,
+    ) -> std::result::Result<Outcome, Box<Submission>> {
+        let view = &mut *self.view.lock();
+        if !view.hear_bell() || view.unsent.len() >= MAX_UNSENT {
+            return Err(submission);
+        }
+        let Some(seen) = view.sessions.get_mut(token) else {
+            return Err(submission);
+        };
+        let policy = match loaded {
+            Some((project, policy)) if *project == seen.project => Arc::clone(policy),
+            _ => view.policies.load(Some(&seen.project)),
+        };
+        // The daemon must get its chance to find that the session has been idle.
+        if seen.fetched.elapsed()
+            >= Duration::from_secs(policy.settings().approval.session_idle_secs) / 2
+        {
+            return Err(submission);
+        }
+        let repeats = if seen.streak.0 == digest {
+            seen.streak.1
+        } else {
+            0
+        };
+        let verdict = gate::judge(&policy, &submission, &seen.caller, &seen.standing, repeats);
+        if needs_store(&verdict, &seen.standing) {
+            return Err(submission);
+        }
+        let runs = verdict.effect == Effect::Allow;
+        seen.streak = (digest, if runs { repeats.saturating_add(1) } else { 0 });
+        let outcome = Outcome::of_verdict(verdict.clone());
+        view.unsent.push(Judged {
+            at: now(),
+            token: token.clone(),
+            call: submission.call,
+            verdict,
+            streak: seen.streak,
+        });
+        self.has_unsent.notify_one();
+        Ok(outcome)
+    }
+
+    /// Settles any call, and blocks for as long as it is held. The rest is as for
+    /// [`Requester::submit_unless`].
+    pub fn submit(
+        &self,
+        token: &Option<String>,
+        submission: Box<Submission>,
+        digest: u64,
+        cancellation: &Cancellation,
+        waiting: impl FnMut(&Outcome),
+    ) -> Outcome {
+        let Call {
+            agent,
+            session,
+            cwd,
+            ..
+        } = &submission.call;
+        let call = Call {
+            agent: agent.clone(),
+            session: session.clone(),
+            cwd: cwd.clone(),
+            ..Call::default()
+        };
+        // Without a mirror the call goes to the daemon, whose outcome names any lasting failure.
+        let _ = self.sync(Some(Box::new(Want {
+            token: token.clone(),
+            call,
+            digest,
+        })));
+        let mut submission = match self.judge(token, submission, digest, None) {
+            Ok(outcome) => return outcome,
+            Err(submission) => submission,
+        };
+        submission.policy_file.clone_from(&self.policy_file);
+        let requester = token
+            .iter()
+            .cloned()
+            .fold(self.requester.clone(), Requester::for_token);
+        let outcome = requester.submit_unless(*submission, Some(cancellation), waiting);
+        // The daemon has counted this call, so the count of repeats here is behind.
+        self.view.lock().sessions.remove(token);
+        outcome
+    }
+
+    /// Returns once every verdict so far is with the daemon.
+    pub fn flush(&self) -> Result<()> {
+        self.sync(None)
+    }
+
+    /// Attaches, starting the daemon if need be.
+    pub fn connect(&self) -> Result<()> {
+        self.attach(&mut self.line.lock())
+    }
+
+    fn keep_logging(&self) {
+        loop {
+            self.has_unsent
+                .wait_while(&mut self.view.lock(), |view| view.unsent.is_empty());
+            std::thread::sleep(if self.flush().is_ok() {
+                BATCH_DELAY
+            } else {
+                RETRY_DELAY
+            });
+        }
+    }
+
+    fn sync(&self, want: Option<Box<Want>>) -> Result<()> {
+        let line = &mut *self.line.lock();
+        if want.is_none() && self.view.lock().unsent.is_empty() {
+            return Ok(());
+        }
+        self.attach(line)?;
+        let Line::Open(connection) = line else {
+            return Err(Error::Unavailable(
+                "the daemon takes no verdicts from here".to_owned(),
+            ));
+        };
+        let (epoch, mut verdicts) = {
+            let mut view = self.view.lock();
+            (view.epoch, std::mem::take(&mut view.unsent))
+        };
+        let wanted = want.as_ref().map(|want| (want.token.clone(), want.digest));
+        let standing = order::<Synced>(
+            connection,
+            &Order::Sync {
+                verdicts: &verdicts,
+                want,
+            },
+        )
+        .and_then(|synced| {
+            verdicts.drain(..synced.logged.min(verdicts.len()));
+            synced.standing
+        });
+
+        let mut view = self.view.lock();
+        view.unsent.splice(..0, verdicts);
+        let standing = standing.inspect_err(|_| view.detach())?;
+        if let (Some((token, digest)), Some((standing, repeats)), true) =
+            (wanted, standing, view.epoch == epoch)
+        {
+            let session = &standing.session;
+            let seen = Seen {
+                project: Project {
+                    root: session.project.clone(),
+                    key: session.project_key.clone(),
+                },
+                caller: holder_of(token.clone()),
+                standing,
+                fetched: Instant::now(),
+                streak: (digest, repeats),
+            };
+            view.sessions.insert(token, seen);
+        }
+        Ok(())
+    }
+
+    fn attach(&self, line: &mut Line) -> Result<()> {
+        if matches!(line, Line::Declined) || self.view.lock().hear_bell() {
+            return Ok(());
+        }
+        *line = Line::Closed;
+        // The bell comes first, so that it covers every standing fetched on the line.
+        let mut bell = self.requester.attach()?;
+        let terms = match order::<Terms>(&mut bell, &Order::Ring) {
+            Ok(terms) if terms.version == protocol::VERSION => terms,
+            Ok(_) | Err(Error::Forbidden(_)) => {
+                *line = Line::Declined;
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        };
+        *line = Line::Open(self.requester.attach()?);
+        let mut view = self.view.lock();
+        if self.policy_file.is_none() {
+            view.policies = Policies::chosen(view.policies.home(), terms.policy_file);
+        }
+        view.bell = Some(bell.into_inner());
+        Ok(())
+    }
+}
+
+/// Whether the verdict files a request, spends an approval or taints the session.
+fn needs_store(verdict: &Verdict, standing: &Standing) -> bool {
+    match verdict.effect {
+        Effect::Deny => false,
+        Effect::Ask => true,
+        Effect::Allow => {
+            standing.has_unused_approval
+                || (verdict.taints.is_some() && standing.session.taint.is_none())
+        }
+    }
+}
+
+fn order<T: DeserializeOwned>(connection: &mut Replies, order: &Order<&[Judged]>) -> Result<T> {
+    let mut exchange = || {
+        connection
+            .get_ref()
+            .set_read_timeout(Some(DAEMON_PATIENCE))?;
+        // A daemon that declines hangs up at once, and its answer says so.
+        let _ = protocol::write_line(connection.get_ref(), "", order);
+        protocol::decode(&protocol::read_line(connection, u64::MAX)?)
+    };
+    exchange().map_err(|error| Error::Unavailable(error.to_string()))?
+}

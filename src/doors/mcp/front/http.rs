@@ -1,0 +1,313 @@
+//! Any number of clients, over Streamable HTTP.
+
+use std::convert::Infallible;
+use std::net::{AddrParseError, IpAddr, Ipv4Addr, SocketAddr};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use futures_util::StreamExt;
+use holdpoint_approvals::Error;
+use hyper::body::Incoming;
+use hyper::header::{
+    ACCEPT, ALLOW, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE,
+};
+use hyper::http::request::Parts;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::replies::{self, Reply, refusal};
+use super::sessions::{Hosted, Key, MAX_SESSIONS, Sessions};
+use crate::doors::mcp::identity::{Client, random_name};
+use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, Response};
+use crate::doors::mcp::outlet::{Outlet, Piece};
+use crate::doors::mcp::{Gateway, body, headers};
+
+const PATH: &str = "/mcp";
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+/// How long a connection may stay without a request. Longer than clients keep theirs.
+const IDLE_CONNECTION: Duration = Duration::from_secs(120);
+
+struct Front {
+    gateway: Arc<Gateway>,
+    serves_anonymous: bool,
+    sessions: Sessions,
+}
+
+/// An address to listen on, or just a port.
+pub fn parse_address(text: &str) -> Result<SocketAddr, AddrParseError> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse();
+    port.map_or_else(
+        |_| text.parse(),
+        |port| Ok((Ipv4Addr::LOCALHOST, port).into()),
+    )
+}
+
+/// Serves clients until a signal comes.
+pub async fn serve(
+    gateway: Arc<Gateway>,
+    address: SocketAddr,
+    serves_anonymous: bool,
+) -> anyhow::Result<()> {
+    ensure!(
+        !serves_anonymous || address.ip().is_loopback(),
+        "--anonymous needs a loopback address"
+    );
+    let mut termination = pin!(super::termination()?);
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("can't listen on {address}"))?;
+    let names: Vec<_> = gateway
+        .servers
+        .iter()
+        .map(|(server, _)| server.name.as_str())
+        .collect();
+    eprintln!(
+        "holdpoint: serving [{}] at http://{}{PATH}",
+        names.join(", "),
+        listener.local_addr()?
+    );
+
+    let front = Arc::new(Front {
+        gateway,
+        serves_anonymous,
+        sessions: Sessions::default(),
+    });
+    let mut sweep = tokio::time::interval(SWEEP_INTERVAL);
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => drop(tokio::spawn(Arc::clone(&front).converse(stream))),
+                // Out of file descriptors, most likely. Some will come free.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            },
+            _ = sweep.tick() => front.sessions.end_idle(),
+            () = &mut termination => break,
+        }
+    }
+    drop(listener);
+    front.sessions.end_all().await;
+    Ok(())
+}
+
+impl Front {
+    async fn converse(self: Arc<Self>, stream: TcpStream) -> anyhow::Result<()> {
+        stream.set_nodelay(true)?;
+        let service =
+            service_fn(|request| async { Ok::<_, Infallible>(self.reply(request).await) });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new())
+            .header_read_timeout(IDLE_CONNECTION);
+        Ok(http.serve_connection(TokioIo::new(stream), service).await?)
+    }
+
+    async fn reply(&self, request: Request<Incoming>) -> Reply {
+        let mut reply = self.try_reply(request).await.unwrap_or_else(replies::json);
+        match reply.status() {
+            StatusCode::UNAUTHORIZED => reply
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            StatusCode::METHOD_NOT_ALLOWED => reply
+                .headers_mut()
+                .insert(ALLOW, HeaderValue::from_static("POST")),
+            _ => None,
+        };
+        reply
+    }
+
+    async fn try_reply(&self, request: Request<Incoming>) -> Result<Reply, Response> {
+        let (head, body) = request.into_parts();
+        if head.uri.path().trim_end_matches('/') != PATH {
+            return Err(refusal(
+                StatusCode::NOT_FOUND,
+                format!("The MCP endpoint is {PATH}"),
+            ));
+        }
+        let client = self.admit(&head.headers).await?;
+        let id = text(&head.headers, headers::SESSION.as_str()).map(str::to_owned);
+        let key = Key {
+            token: client.identity.token.clone(),
+            id,
+        };
+        match (&head.method, &key.id) {
+            (&Method::POST, _) => self.post(&head, body, client, key).await,
+            (&Method::GET, Some(_)) => follow(self.find(&key)?),
+            (&Method::DELETE, Some(_)) => {
+                self.find(&key)?;
+                self.sessions.end(&key);
+                Ok(replies::empty(StatusCode::OK))
+            }
+            _ => Err(refusal(
+                StatusCode::METHOD_NOT_ALLOWED,
+                "Without a session, only POST is served",
+            )),
+        }
+    }
+
+    async fn admit(&self, headers: &HeaderMap) -> Result<Client, Response> {
+        let bearer = text(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+        let bearer = bearer
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, secret)| secret.trim());
+        let secret = bearer.or_else(|| text(headers, "x-api-key"));
+        // A page whose name has been pointed at this machine has no token, but it has a foreign name.
+        let is_foreign = |name| {
+            headers
+                .get_all(name)
+                .iter()
+                .any(|value| !is_loopback(value))
+        };
+        if is_foreign(ORIGIN) || (secret.is_none() && self.serves_anonymous && is_foreign(HOST)) {
+            return Err(refusal(
+                StatusCode::FORBIDDEN,
+                "The request's Origin or Host is not this machine",
+            ));
+        }
+        if secret.is_none() && (!self.serves_anonymous || headers.contains_key(AUTHORIZATION)) {
+            let why = "Send `Authorization: Bearer TOKEN`, with a token from [[agents]] or `holdpoint token create`";
+            return Err(refusal(StatusCode::UNAUTHORIZED, why));
+        }
+        self.gateway
+            .identify(secret)
+            .await
+            .map_err(|error| match error {
+                Error::Forbidden(why) => refusal(StatusCode::UNAUTHORIZED, why),
+                error => refusal(StatusCode::SERVICE_UNAVAILABLE, error),
+            })
+    }
+
+    async fn post(
+        &self,
+        head: &Parts,
+        body: Incoming,
+        client: Client,
+        mut key: Key,
+    ) -> Result<Reply, Response> {
+        let media_type =
+            text(&head.headers, CONTENT_TYPE.as_str()).and_then(|value| value.split(';').next());
+        if !media_type
+            .is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"))
+        {
+            return Err(refusal(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "The Content-Type must be application/json",
+            ));
+        }
+        let bytes = body::read(body, MAX_FROM_CLIENT)
+            .await
+            .map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+        let mut message = Message::parse(bytes.ok_or_else(Response::too_large)?)?;
+        message.headers = Some(headers::accept(&head.headers, &message)?);
+
+        let is_modern = message.is_modern();
+        let is_handshake = message.method == "initialize" && message.is_request() && !is_modern;
+        if is_handshake {
+            key.id = Some(
+                random_name().map_err(|error| refusal(StatusCode::INTERNAL_SERVER_ERROR, error))?,
+            );
+        } else if is_modern {
+            key.id = None;
+        }
+        let hosted = match self.find(&key) {
+            Err(_) if is_handshake || key.id.is_none() => self
+                .sessions
+                .open(key.clone(), &self.gateway, &client)
+                .ok_or_else(|| {
+                    refusal(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        format!("{MAX_SESSIONS} sessions are in use, which is the limit"),
+                    )
+                }),
+            found => found,
+        }?;
+        if !message.is_request() {
+            return hosted
+                .session
+                .pass(message)
+                .await
+                .map(|()| replies::empty(StatusCode::ACCEPTED))
+                .map_err(|error| error.with_status(StatusCode::BAD_GATEWAY));
+        }
+
+        let (outlet, mut pieces) = Outlet::open(client.safety());
+        tokio::spawn(async move {
+            // A client that hangs up takes its request with it, so a held call never runs.
+            let watched = outlet.clone();
+            tokio::select! {
+                biased;
+                () = watched.closed() => {}
+                () = hosted.session.answer(message, client, outlet) => {}
+            }
+        });
+        let accepted = text(&head.headers, ACCEPT.as_str()).unwrap_or_default();
+        // A handshake's answer decides whether there is a session, so it can't be a stream.
+        let may_stream = accepted.contains("text/event-stream") && !is_handshake;
+        let response = loop {
+            match pieces.recv().await {
+                Some(Piece::Response(response)) => break response,
+                Some(first) if may_stream => {
+                    return Ok(replies::stream(replies::events(first, Box::new(pieces))));
+                }
+                Some(_) => {}
+                None => return Ok(replies::empty(StatusCode::ACCEPTED)),
+            }
+        };
+        if is_handshake && response.failure().is_some() {
+            self.sessions.end(&key);
+            return Err(response);
+        }
+        let mut reply = replies::json(if is_modern {
+            replies::with_modern_status(response)
+        } else {
+            response
+        });
+        let new_id = key
+            .id
+            .filter(|_| is_handshake)
+            .and_then(|id| id.parse().ok());
+        reply
+            .headers_mut()
+            .extend(new_id.map(|id| (headers::SESSION, id)));
+        Ok(reply)
+    }
+
+    fn find(&self, key: &Key) -> Result<Arc<Hosted>, Response> {
+        self.sessions.get(key).ok_or_else(|| {
+            refusal(
+                StatusCode::NOT_FOUND,
+                "The session has ended; initialize a new one",
+            )
+        })
+    }
+}
+
+/// The stream of a session's messages that belong to no request.
+fn follow(hosted: Arc<Hosted>) -> Result<Reply, Response> {
+    let pieces = Arc::clone(&hosted.background)
+        .try_lock_owned()
+        .map_err(|_| refusal(StatusCode::CONFLICT, "The session has a stream already"))?;
+    Ok(replies::stream(
+        replies::events(Piece::Stream, pieces)
+            .take_until(async move { hosted.session.abandoned().await }),
+    ))
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Whether an `Origin` or a `Host` names this machine.
+fn is_loopback(value: &HeaderValue) -> bool {
+    let uri = Uri::try_from(value.as_bytes()).unwrap_or_default();
+    uri.host().is_some_and(|host| {
+        host.eq_ignore_ascii_case("localhost")
+            || host
+                .trim_matches(['[', ']'])
+                .parse()
+                .is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}

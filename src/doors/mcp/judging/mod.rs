@@ -1,0 +1,272 @@
+//! Has each use of a tool, resource or prompt judged, and holds it while a human decides.
+
+mod continuations;
+mod doubts;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use holdpoint_policy::{Call, Intent};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+pub use continuations::Continuations;
+pub use doubts::Doubts;
+
+use super::identity::Client;
+use super::merge::Target;
+use super::message::{Message, REFUSED, Response, Use};
+use super::outlet::Outlet;
+use super::session::{Session, Turn, note_roots};
+use super::upstream::Upstream;
+use super::{headers, json, meaning};
+use crate::daemon::client::Cancellation;
+use crate::gate::{OnAsk, Outcome, State, Submission, call_digest};
+use crate::present::visible;
+
+/// How often a held call reports progress.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Withdraws a held call once nobody awaits it.
+struct Withdrawal(Arc<Cancellation>);
+
+impl Drop for Withdrawal {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+/// A request on its way through the gate.
+pub struct Attempt<'a> {
+    pub used: Use,
+    /// What is used, as the client named it.
+    pub shown: String,
+    pub client: &'a Client,
+    pub outlet: &'a mut Outlet,
+    pub turn: Option<Turn<'a>>,
+    pub arrived: Instant,
+}
+
+impl Session {
+    /// Sends `request` to `target` if the gate lets it through, and otherwise says why not.
+    pub async fn use_if_allowed(
+        &self,
+        target: Target<'_>,
+        mut request: Message,
+        mut attempt: Attempt<'_>,
+    ) -> Response {
+        let (gateway, upstream) = (&self.gateway, target.upstream);
+        let call = match self.call_of(upstream, &mut request, &attempt).await {
+            Ok(call) => call,
+            Err(refusal) => return refusal,
+        };
+        let (digest, tool) = (call_digest(&call), call.tool.clone());
+        let token = &attempt.client.identity.token;
+        let continues = self.continuations.redeem(digest, &request);
+        let mut submission = Box::new(Submission::new(
+            call,
+            if continues {
+                OnAsk::Defer
+            } else {
+                self.patience(&attempt)
+            },
+        ));
+        submission.warning = gateway.doubts.warning(token, upstream.name(), digest);
+
+        let outcome = match gateway.mirror.judge(
+            token,
+            submission,
+            digest,
+            Some((&gateway.project, &attempt.client.policy)),
+        ) {
+            Ok(outcome) => outcome,
+            Err(submission) => {
+                Box::pin(self.hold(submission, digest, &request, &mut attempt)).await
+            }
+        };
+        self.report(&outcome.notices);
+        if outcome.request.is_some() {
+            gateway
+                .doubts
+                .note_told(token, upstream.name(), digest, outcome.is_allowed());
+        }
+        // What would ask has been approved already, when the call began.
+        if !(outcome.is_allowed() || continues && outcome.state == State::Pending) {
+            return refusal(&request, &attempt, &outcome);
+        }
+
+        let (id, is_modern, wants_task) = (
+            request.id.clone(),
+            request.is_modern(),
+            request.params.get("task").is_some(),
+        );
+        self.aim(&request, target.index..target.index + 1);
+        attempt.turn = None;
+        match upstream.try_ask(request, Some(attempt.outlet)).await {
+            Ok(response) => {
+                if is_modern {
+                    self.continuations.note(
+                        digest,
+                        &response,
+                        attempt.client.policy.settings().approval.grant_ttl_secs,
+                    );
+                }
+                if self.upstreams.len() > 1 && (is_modern || wants_task) {
+                    self.routes.note_task(target.index, &response);
+                }
+                response
+            }
+            Err(failure) => {
+                if failure.may_have_run {
+                    gateway
+                        .doubts
+                        .add(token.clone(), upstream.name(), tool, digest);
+                }
+                upstream.apologize(id.as_ref(), &failure)
+            }
+        }
+    }
+
+    /// What `request` would do. Its arguments move into the call.
+    async fn call_of(
+        &self,
+        upstream: &Upstream,
+        request: &mut Message,
+        attempt: &Attempt<'_>,
+    ) -> Result<Call, Response> {
+        let (server, name) = (
+            upstream.name(),
+            request
+                .param(attempt.used.key())
+                .unwrap_or_default()
+                .to_owned(),
+        );
+        let definition = match attempt.used {
+            Use::Tool => Some(upstream.tool(&name, request).await),
+            Use::Resource | Use::Prompt => None,
+        };
+        if let Some(definition) = &definition {
+            headers::settle_arguments(request, &definition.mirrored)?;
+        }
+        let answers = request
+            .params
+            .get("inputResponses")
+            .and_then(Value::as_object);
+        answers
+            .into_iter()
+            .flatten()
+            .for_each(|(_, answer)| note_roots(upstream, answer.get("roots")));
+
+        let mut arguments = request
+            .params
+            .get_mut("arguments")
+            .map(Value::take)
+            .unwrap_or_default();
+        let intents: Vec<Intent> = match (attempt.used, definition) {
+            (_, Some(definition)) => {
+                let settings = &attempt.client.policy.settings().mcp;
+                meaning::of_tool(
+                    settings,
+                    server,
+                    &name,
+                    &arguments,
+                    definition.claims.clone(),
+                    &upstream.folders.lock(),
+                )
+            }
+            (Use::Resource, None) => meaning::of_resource(server, &name),
+            (_, None) => meaning::of_prompt(server, &name),
+        };
+        // An approver must see, and an approval be bound to, the digits that were lost.
+        if json::is_inexact(&arguments)
+            && let Some(fields) = arguments.as_object_mut()
+        {
+            fields.insert(
+                "(as sent)".to_owned(),
+                json::find(&request.text, &["params", "arguments"]).into(),
+            );
+        }
+        Ok(self.gateway.call_by(attempt.client, intents, arguments))
+    }
+
+    fn patience(&self, attempt: &Attempt<'_>) -> OnAsk {
+        let limit = Duration::from_secs(attempt.client.policy.settings().mcp.hold_secs);
+        match limit.saturating_sub(attempt.arrived.elapsed()).as_millis() {
+            left if left == 0 || self.gateway.no_wait => OnAsk::Return,
+            left => OnAsk::HoldFor(left.try_into().unwrap_or(u64::MAX)),
+        }
+    }
+
+    /// Takes a call to the daemon, and keeps its client informed while it waits there.
+    async fn hold(
+        &self,
+        submission: Box<Submission>,
+        digest: u64,
+        request: &Message,
+        attempt: &mut Attempt<'_>,
+    ) -> Outcome {
+        let withdrawal = Withdrawal(Arc::default());
+        let (held, mut holds) = mpsc::unbounded_channel();
+        let mut submitted = {
+            let (mirror, identity) = (
+                Arc::clone(&self.gateway.mirror),
+                Arc::clone(&attempt.client.identity),
+            );
+            let cancellation = Arc::clone(&withdrawal.0);
+            let waiting =
+                move |outcome: &Outcome| drop(outcome.request.clone().map(|id| held.send(id)));
+            tokio::task::spawn_blocking(move || {
+                mirror.submit(&identity.token, submission, digest, &cancellation, waiting)
+            })
+        };
+        let mut heartbeat = tokio::time::interval(HEARTBEAT);
+        let mut status = None;
+        loop {
+            tokio::select! {
+                biased;
+                () = self.abandoned(), if status.is_some() => return Outcome::failure("its client has gone"),
+                outcome = &mut submitted => return outcome.unwrap_or_else(Outcome::failure),
+                Some(id) = holds.recv() => {
+                    attempt.turn = None;
+                    eprintln!("holdpoint: '{}' is waiting for approval: holdpoint approve {id}", visible(&attempt.shown));
+                    status = Some(format!("Waiting for approval. Request ID: {id}"));
+                    heartbeat.reset_immediately();
+                }
+                _ = heartbeat.tick(), if status.is_some() => {
+                    if let (Some(token), Some(status)) = (request.progress_token(), &status) {
+                        attempt.outlet.heartbeat(&token, status).await;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Tells the user of news about the policy files, once.
+    fn report(&self, notices: &[String]) {
+        let mut told = self.gateway.notices.lock();
+        for notice in notices {
+            if !told.contains(notice) {
+                eprintln!("holdpoint: {}", visible(notice));
+                told.push(notice.clone());
+            }
+        }
+    }
+}
+
+fn refusal(request: &Message, attempt: &Attempt<'_>, outcome: &Outcome) -> Response {
+    let text = match (outcome.state, &outcome.request, &outcome.verdict) {
+        (State::Pending, Some(id), Some(verdict)) => format!(
+            "Approval required: '{}'. Request ID: {id}\n{}\nThe call has not run. Ask the user to run \
+             `holdpoint approve {id}`, then repeat the call unchanged.",
+            attempt.shown,
+            verdict.explanation(),
+        ),
+        _ => outcome.message.clone(),
+    };
+    // Only a tool's result is shown to the model. A client that asked for a task expects none.
+    if attempt.used == Use::Tool && request.params.get("task").is_none() {
+        request.answer_in_words(&text, true)
+    } else {
+        request.fail(REFUSED, text)
+    }
+}

@@ -1,0 +1,115 @@
+//! Servers' lists, less what a client could never use.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::identity::Client;
+use super::message::{Message, Response, Use};
+use super::outlet::Outlet;
+use super::session::Session;
+use super::upstream::{Tool, Upstream};
+use super::{json, meaning};
+
+/// One of the protocol's paginated lists.
+#[derive(Clone, Copy)]
+pub struct List {
+    /// The field of a result that holds the items.
+    pub key: &'static str,
+    /// How its items are used.
+    pub used: Option<Use>,
+}
+
+impl List {
+    pub fn of(method: &str) -> Option<Self> {
+        let (key, used) = match method {
+            "tools/list" => ("tools", Some(Use::Tool)),
+            "prompts/list" => ("prompts", Some(Use::Prompt)),
+            "resources/list" => ("resources", Some(Use::Resource)),
+            "resources/templates/list" => ("resourceTemplates", None),
+            "tasks/list" => ("tasks", None),
+            _ => return None,
+        };
+        Some(Self { key, used })
+    }
+
+    /// The text of each item on `page`.
+    pub fn items(self, page: &Response) -> Vec<&str> {
+        page.field::<Vec<&RawValue>>(self.key)
+            .unwrap_or_default()
+            .into_iter()
+            .map(RawValue::get)
+            .collect()
+    }
+
+    /// Gives `page` other items, which makes it this caller's alone.
+    pub fn replace(self, page: &mut Response, items: String) {
+        json::replace(
+            &mut page.text,
+            &["result", self.key],
+            format_args!("[{items}]"),
+        );
+        json::replace(
+            &mut page.text,
+            &["result", "cacheScope"],
+            Value::from("private"),
+        );
+    }
+}
+
+impl Session {
+    /// One page of a list. Hiding an item only spares the agent a try: its use is refused as well.
+    pub async fn page(
+        &self,
+        upstream: &Upstream,
+        list: List,
+        request: Message,
+        client: &Client,
+        outlet: &Outlet,
+    ) -> Response {
+        let mut page = upstream.ask(request, Some(outlet)).await;
+        let Some(used) = list.used else { return page };
+        let items = list.items(&page);
+        let kept: Vec<_> = items
+            .iter()
+            .copied()
+            .filter(|item| !self.is_hidden(upstream, used, item, client))
+            .collect();
+        // Another token may be shown less.
+        if kept.len() < items.len() || client.identity.token.is_some() {
+            let kept = kept.join(",");
+            list.replace(&mut page, kept);
+        }
+        page
+    }
+
+    fn is_hidden(&self, upstream: &Upstream, used: Use, item: &str, client: &Client) -> bool {
+        let (server, name) = (
+            upstream.name(),
+            json::read::<String>(item, &[used.key()]).unwrap_or_default(),
+        );
+        let mut intents = match used {
+            Use::Tool => {
+                let tool = Tool::defined_as(
+                    &serde_json::from_str(item).unwrap_or_else(|_| Value::from(item)),
+                );
+                let claims = tool.claims.clone();
+                upstream.learn(&name, tool);
+                meaning::of_tool(
+                    &client.policy.settings().mcp,
+                    server,
+                    &name,
+                    &Value::Null,
+                    claims,
+                    &[],
+                )
+            }
+            Use::Resource => meaning::of_resource(server, &name),
+            Use::Prompt => meaning::of_prompt(server, &name),
+        };
+        intents.truncate(1);
+        client.policy.always_denies(
+            &self.gateway.call_by(client, intents, Value::Null),
+            &self.gateway.project.root,
+        )
+    }
+}

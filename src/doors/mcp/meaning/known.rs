@@ -1,0 +1,153 @@
+//! The tools of common servers. Users choose servers' names, so a tool is known by its own.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use holdpoint_policy::ToolClass;
+
+use super::Role::{self, *};
+
+/// What some tools do, and what their arguments mean.
+pub struct Known {
+    /// Separated by white space.
+    names: &'static str,
+    pub class: ToolClass,
+    pub arguments: &'static [(&'static str, Role)],
+}
+
+const fn reads(names: &'static str, arguments: &'static [(&'static str, Role)]) -> Known {
+    Known {
+        names,
+        class: ToolClass::Read,
+        arguments,
+    }
+}
+
+const fn writes(names: &'static str, arguments: &'static [(&'static str, Role)]) -> Known {
+    Known {
+        names,
+        class: ToolClass::Write,
+        arguments,
+    }
+}
+
+const TOOLS: &[Known] = &[
+    // The reference filesystem server, and those modelled on it.
+    reads(
+        "read_file read_text_file read_media_file list_directory list_directory_with_sizes \
+         directory_tree search_files get_file_info",
+        &[("path", Read), ("file_path", Read)],
+    ),
+    reads("read_multiple_files", &[("paths", Read)]),
+    reads("list_allowed_directories", &[]),
+    writes(
+        "write_file create_directory",
+        &[("path", Write), ("file_path", Write)],
+    ),
+    // An edit answers with a diff, and so shows the file.
+    writes(
+        "edit_file edit_block",
+        &[
+            ("path", Read),
+            ("path", Write),
+            ("file_path", Read),
+            ("file_path", Write),
+        ],
+    ),
+    // What is moved can then be read under another name.
+    writes(
+        "move_file",
+        &[
+            ("source", Search),
+            ("source", Delete),
+            ("destination", Write),
+        ],
+    ),
+    writes("copy_file", &[("source", Search), ("destination", Write)]),
+    writes(
+        "delete_file delete_directory",
+        &[("path", Delete), ("file_path", Delete)],
+    ),
+    reads(
+        "start_search search_code search_within_files",
+        &[("path", Search)],
+    ),
+    // Servers that run commands.
+    writes(
+        "execute_command run_command start_process",
+        &[("command", Shell)],
+    ),
+    writes("run_process", &[("command_line", Shell), ("argv", Argv)]),
+    writes("shell_execute", &[("command", Argv)]),
+    writes("interact_with_process", &[("input", Shell)]),
+    // git
+    reads(
+        "git_status git_diff git_diff_staged git_diff_unstaged git_log git_show git_branch",
+        &[("repo_path", Read)],
+    ),
+    writes(
+        "git_add git_commit git_reset git_checkout git_create_branch git_init",
+        &[("repo_path", Write)],
+    ),
+    // The web, and browsers.
+    reads(
+        "fetch fetch_html fetch_json fetch_markdown fetch_txt firecrawl_scrape firecrawl_map",
+        &[("url", Fetch)],
+    ),
+    reads(
+        "brave_web_search brave_local_search resolve-library-id get-library-docs query-docs",
+        &[],
+    ),
+    writes(
+        "browser_navigate browser_tabs puppeteer_navigate navigate_page new_page",
+        &[("url", Fetch)],
+    ),
+    writes("browser_file_upload", &[("paths", Read)]),
+    reads(
+        "browser_snapshot browser_console_messages browser_network_requests",
+        &[("filename", Write)],
+    ),
+    // GitHub. Its paths lie in a repository, not on this disk.
+    reads(
+        "get_me get_file_contents get_commit get_tag get_latest_release get_issue get_issue_comments \
+         issue_read get_pull_request get_pull_request_comments get_pull_request_diff \
+         get_pull_request_files get_pull_request_reviews get_pull_request_status pull_request_read \
+         list_branches list_commits list_issues list_pull_requests list_releases list_tags \
+         search_issues search_pull_requests search_repositories search_users",
+        &[],
+    ),
+    // Slack
+    reads(
+        "slack_list_channels slack_get_channel_history slack_get_thread_replies slack_get_users slack_get_user_profile",
+        &[],
+    ),
+    // SQLite, memory, time and sequential thinking.
+    reads(
+        "read_query list_tables describe_table read_graph search_nodes open_nodes get_current_time \
+         convert_time sequentialthinking",
+        &[],
+    ),
+    // The reference everything server.
+    reads(
+        "echo get-sum get-tiny-image get-annotated-message get-structured-content get-resource-links get-resource-reference",
+        &[],
+    ),
+];
+
+/// What is known of the tool `name` when it is called with arguments for which `has` holds.
+pub fn tool(name: &str, has: impl Fn(&str) -> bool) -> Option<&'static Known> {
+    static BY_NAME: LazyLock<HashMap<&str, &Known>> = LazyLock::new(|| {
+        TOOLS
+            .iter()
+            .flat_map(|known| {
+                known
+                    .names
+                    .split_whitespace()
+                    .map(move |name| (name, known))
+            })
+            .collect()
+    });
+    // GitHub has a tool of this name too. The other servers that do have no branches.
+    let is_remote = name == "delete_file" && ["owner", "repo", "branch"].into_iter().all(has);
+    BY_NAME.get(name).copied().filter(|_| !is_remote)
+}

@@ -1,0 +1,301 @@
+//! What a use of an MCP server would do: which files, commands and URLs its arguments name.
+
+mod known;
+mod paths;
+
+use std::path::PathBuf;
+
+use holdpoint_policy::settings::mcp::{Class, Mapping, Mcp};
+use holdpoint_policy::{Change, Intent, Replacement, ToolClass};
+use holdpoint_shell::wildcard;
+use serde_json::Value;
+use url::Url;
+
+pub use paths::expand_home;
+
+use super::json::fold;
+
+/// Content beyond this many bytes is shown to an approver as an argument, and not also as a diff.
+const MAX_DIFFED: usize = 1 << 20;
+/// The arguments by which servers that run commands are told where.
+const WORKING_FOLDERS: [&str; 5] = [
+    "cwd",
+    "workdir",
+    "directory",
+    "working_directory",
+    "workingdirectory",
+];
+
+/// What an argument means.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Read,
+    Search,
+    Write,
+    Delete,
+    Shell,
+    /// The words of one command.
+    Argv,
+    Fetch,
+}
+
+/// What a server says about one of its tools.
+#[derive(Clone, Debug, Default)]
+pub struct Claims {
+    /// The class that its annotations state, if they state one.
+    pub class: Option<ToolClass>,
+    /// A digest of its definition.
+    pub digest: Option<String>,
+}
+
+/// What calling `tool` of `server` would do, for a door that has never seen the server itself.
+pub fn intents(settings: &Mcp, server: &str, tool: &str, arguments: &Value) -> Vec<Intent> {
+    of_tool(settings, server, tool, arguments, Claims::default(), &[])
+}
+
+/// What calling `tool` would do on a server whose relative paths start from one of `folders`.
+pub fn of_tool(
+    settings: &Mcp,
+    server: &str,
+    tool: &str,
+    arguments: &Value,
+    claims: Claims,
+    folders: &[PathBuf],
+) -> Vec<Intent> {
+    let name = format!("{server}/{tool}");
+    let described = settings.servers.get(server);
+    let mappings: Vec<_> = settings
+        .map
+        .iter()
+        .filter(|mapping| wildcard(&mapping.tool, &name))
+        .collect();
+    let known = known::tool(tool, |key| arguments.get(key).is_some())
+        .filter(|_| !mappings.iter().any(|mapping| mapping.replace));
+
+    let class = match (
+        mappings.iter().rev().find_map(|mapping| mapping.class),
+        claims.class,
+    ) {
+        (Some(Class::Read), _) => ToolClass::Read,
+        (Some(Class::Write), _) | (None, Some(ToolClass::Write)) => ToolClass::Write,
+        (None, Some(claimed)) if described.is_some_and(|server| server.trusted) => claimed,
+        (None, _) => known.map_or(ToolClass::Write, |known| known.class),
+    };
+    let folders = described
+        .and_then(|server| server.root.as_ref())
+        .map_or(folders, std::slice::from_ref);
+    let mut reading = Reading {
+        arguments,
+        folders,
+        intents: vec![Intent::Tool {
+            name,
+            class,
+            definition: claims.digest,
+        }],
+    };
+    let mut roles: Vec<_> = known
+        .iter()
+        .flat_map(|known| known.arguments)
+        .copied()
+        .collect();
+    for role in mappings.into_iter().flat_map(roles_of) {
+        if !roles.contains(&role) {
+            roles.push(role);
+        }
+    }
+    for (path, role) in roles {
+        reading.descend(arguments, path, path, role);
+    }
+    reading.intents
+}
+
+/// What reading the resource `uri` would do.
+pub fn of_resource(server: &str, uri: &str) -> Vec<Intent> {
+    let tool = Intent::tool(format!("{server}/resource:{uri}"), ToolClass::Read);
+    let mut reading = Reading {
+        arguments: &Value::Null,
+        folders: &[],
+        intents: vec![tool],
+    };
+    match Url::parse(uri) {
+        Ok(url) if matches!(url.scheme(), "file" | "http" | "https") => {
+            reading.add(uri, Role::Read)
+        }
+        // A server parses the URI too, and so takes other spellings for the one that a rule names.
+        Ok(url) if url.as_str() != uri => reading.intents.extend(of_resource(server, url.as_str())),
+        _ => {}
+    }
+    reading.intents
+}
+
+/// What getting the prompt `name` would do.
+pub fn of_prompt(server: &str, name: &str) -> Vec<Intent> {
+    vec![Intent::tool(
+        format!("{server}/prompt:{name}"),
+        ToolClass::Read,
+    )]
+}
+
+fn roles_of(mapping: &Mapping) -> impl Iterator<Item = (&str, Role)> {
+    let Mapping {
+        read,
+        search,
+        write,
+        delete,
+        shell,
+        fetch,
+        ..
+    } = mapping;
+    let lists = [
+        (read, Role::Read),
+        (search, Role::Search),
+        (write, Role::Write),
+        (delete, Role::Delete),
+        (shell, Role::Shell),
+        (fetch, Role::Fetch),
+    ];
+    lists
+        .into_iter()
+        .flat_map(|(paths, role)| paths.iter().map(move |path| (path.as_str(), role)))
+}
+
+/// The intents found so far in one call's arguments.
+struct Reading<'a> {
+    arguments: &'a Value,
+    folders: &'a [PathBuf],
+    intents: Vec<Intent>,
+}
+
+impl Reading<'_> {
+    /// Reads all that `rest`, the end of the dotted `path`, leads to from `value`.
+    fn descend(&mut self, value: &Value, path: &str, rest: &str, role: Role) {
+        match value {
+            Value::Null => {}
+            Value::Array(items) => {
+                let words: Option<Vec<_>> = items.iter().map(Value::as_str).collect();
+                let is_command = rest.is_empty() && matches!(role, Role::Shell | Role::Argv);
+                // Under `Shell` the items may be command lines, or the words of one.
+                if let Some(line) = words
+                    .filter(|_| is_command)
+                    .and_then(|words| shlex::try_join(words).ok())
+                {
+                    self.add(&line, role);
+                    if role == Role::Argv {
+                        return;
+                    }
+                }
+                items
+                    .iter()
+                    .for_each(|item| self.descend(item, path, rest, role));
+            }
+            Value::Object(fields) if !rest.is_empty() => {
+                let (name, rest) = rest.split_once('.').unwrap_or((rest, ""));
+                for (_, field) in fields.iter().filter(|(key, _)| fold(key) == fold(name)) {
+                    self.descend(field, path, rest, role);
+                }
+            }
+            Value::String(text) if rest.is_empty() => {
+                self.add(text, role);
+                // Python's server parses a string where it wants a list.
+                if let Ok(items) = serde_json::from_str::<Vec<String>>(text) {
+                    self.descend(&items.into(), path, rest, role);
+                }
+            }
+            _ => self.intents.push(Intent::Unclear {
+                why: format!("the argument {path} is not text"),
+            }),
+        }
+    }
+
+    fn add(&mut self, text: &str, role: Role) {
+        let url = text.contains(':').then(|| Url::parse(text).ok()).flatten();
+        match (role, url) {
+            (Role::Shell | Role::Argv, _) => self.add_command(text),
+            (_, Some(url)) if url.scheme() == "file" => match url.to_file_path() {
+                Ok(path) => self.add_path(&path.to_string_lossy(), role),
+                Err(()) => self.intents.push(Intent::Unclear {
+                    why: format!("{text} is on another host"),
+                }),
+            },
+            (Role::Fetch, _) => self.intents.push(Intent::Fetch {
+                url: text.to_owned(),
+            }),
+            // As a path, this could climb out of the folder `https:` to anywhere.
+            (Role::Read, Some(url))
+                if matches!(url.scheme(), "http" | "https") && !text.contains("..") =>
+            {
+                self.add(text, Role::Fetch);
+            }
+            _ => self.add_path(text, role),
+        }
+    }
+
+    fn add_command(&mut self, command: &str) {
+        let fields = self.arguments.as_object().into_iter().flatten();
+        let folders = fields
+            .filter(|(key, _)| WORKING_FOLDERS.contains(&&*fold(key)))
+            .filter_map(|(_, folder)| folder.as_str());
+        let mut lines: Vec<_> = folders
+            .flat_map(|folder| paths::readings(folder, &[]))
+            .map(|folder| {
+                format!(
+                    "cd {} || exit\n{command}",
+                    shlex::try_quote(&folder).unwrap_or_default()
+                )
+            })
+            .collect();
+        if lines.is_empty() {
+            lines.push(command.to_owned());
+        }
+        self.intents.extend(lines.into_iter().map(Intent::shell));
+    }
+
+    fn add_path(&mut self, path: &str, role: Role) {
+        for path in paths::readings(path, self.folders) {
+            self.intents.push(match role {
+                Role::Search => Intent::Search {
+                    path,
+                    glob: None,
+                    skips_ignored: false,
+                },
+                Role::Write => Intent::Write {
+                    path,
+                    change: change(self.arguments).filter(|_| self.intents.len() < 8),
+                },
+                Role::Delete => Intent::Delete { path },
+                Role::Read | Role::Fetch | Role::Shell | Role::Argv => Intent::Read { path },
+            });
+        }
+    }
+}
+
+/// What a write puts in its file, if the arguments are just those of the filesystem server's tools.
+fn change(arguments: &Value) -> Option<Change> {
+    let text = |object: &Value, key| {
+        Some(
+            object
+                .get(key)?
+                .as_str()
+                .filter(|text| text.len() <= MAX_DIFFED)?
+                .to_owned(),
+        )
+    };
+    if let Some(edits) = arguments.get("edits") {
+        let replacement = |edit| {
+            Some(Replacement {
+                old: text(edit, "oldText")?,
+                new: text(edit, "newText")?,
+                all: false,
+            })
+        };
+        return edits
+            .as_array()?
+            .iter()
+            .map(replacement)
+            .collect::<Option<_>>()
+            .map(Change::Edits);
+    }
+    text(arguments, "content")
+        .filter(|_| arguments.as_object().is_some_and(|all| all.len() == 2))
+        .map(Change::Content)
+}

@@ -1,0 +1,75 @@
+//! One stream of change notifications out of every server's.
+
+use futures_util::future::join_all;
+use holdpoint_policy::settings::mcp::Safety;
+use serde_json::{Value, json};
+
+use super::unite;
+use crate::doors::mcp::json;
+use crate::doors::mcp::message::{Message, Response, SUBSCRIPTION_PATH};
+use crate::doors::mcp::outlet::{Outlet, Piece};
+use crate::doors::mcp::session::Session;
+use crate::doors::mcp::upstream::Upstream;
+
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+
+impl Session {
+    /// Acknowledges once for all servers, and ends when any of them does, so that the client
+    /// subscribes again.
+    pub(super) async fn listen(&self, request: &Message, outlet: &Outlet) -> Response {
+        let (funnel, mut pieces) = Outlet::open(Safety::None);
+        let listening = async {
+            let funnel = &funnel;
+            let listen = |upstream| async move {
+                let response = Upstream::ask(upstream, request.clone(), Some(funnel)).await;
+                funnel.send(Piece::Response(response)).await;
+            };
+            join_all(self.upstreams.iter().map(listen)).await;
+            std::future::pending().await
+        };
+        let merging = async {
+            let (mut agreed, mut early, mut unheard) =
+                (json!({}), Vec::new(), self.upstreams.len());
+            while unheard > 0
+                && let Some(piece) = pieces.recv().await
+            {
+                match piece {
+                    Piece::Stream => {}
+                    Piece::Message(text)
+                        if json::read(&text, &["method"]) != Some(ACKNOWLEDGED) =>
+                    {
+                        early.push(text)
+                    }
+                    // A server that refuses has agreed to nothing.
+                    piece => {
+                        let own = piece.into_text().and_then(|text| {
+                            json::read::<Value>(&text, &["params", "notifications"])
+                        });
+                        unite(&mut agreed, own.unwrap_or_default());
+                        unheard -= 1;
+                    }
+                }
+            }
+            let meta = json!({SUBSCRIPTION_PATH[2]: request.id});
+            let acknowledgement = Message::notification(
+                ACKNOWLEDGED,
+                json!({"_meta": meta, "notifications": agreed}),
+            );
+            for text in std::iter::once(acknowledgement.text).chain(early) {
+                outlet.relay("", text).await;
+            }
+            loop {
+                match pieces.recv().await {
+                    Some(Piece::Stream) => {}
+                    Some(Piece::Message(text)) => outlet.relay("", text).await,
+                    Some(Piece::Response(response)) => return response,
+                    None => return request.answer(json!({"_meta": meta})),
+                }
+            }
+        };
+        tokio::select! {
+            response = listening => response,
+            response = merging => response,
+        }
+    }
+}

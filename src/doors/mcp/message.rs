@@ -1,0 +1,394 @@
+//! JSON-RPC messages. They travel as the text that they came in.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hyper::{HeaderMap, StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::json;
+
+/// Bytes in a client's message.
+pub const MAX_FROM_CLIENT: usize = 16 << 20;
+/// Bytes in a server's message.
+pub const MAX_FROM_SERVER: usize = 256 << 20;
+
+pub const PARSE_ERROR: i64 = -32700;
+pub const INVALID_REQUEST: i64 = -32600;
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
+pub const INTERNAL_ERROR: i64 = -32603;
+pub const HEADER_MISMATCH: i64 = -32020;
+pub const UNSUPPORTED_VERSION: i64 = -32022;
+/// Our own code, outside the reserved range: the gate didn't let the request through.
+pub const REFUSED: i64 = 403;
+
+/// The first protocol version without a handshake. Versions are dates, so they sort as text.
+pub const FIRST_MODERN_VERSION: &str = "2026-07-28";
+const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+pub const SUBSCRIPTION_PATH: [&str; 3] =
+    ["params", "_meta", "io.modelcontextprotocol/subscriptionId"];
+
+/// A request's id, or a progress token.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Id {
+    Number(i64),
+    Text(String),
+}
+
+impl Id {
+    /// An id for a request of the gateway's own.
+    pub fn fresh() -> Self {
+        static ISSUED: AtomicU64 = AtomicU64::new(0);
+        Self::Text(format!(
+            "holdpoint-{}",
+            ISSUED.fetch_add(1, Ordering::Relaxed)
+        ))
+    }
+
+    pub fn of(value: &Value) -> Option<Self> {
+        value
+            .as_i64()
+            .map(Self::Number)
+            .or_else(|| Some(Self::Text(value.as_str()?.to_owned())))
+    }
+}
+
+/// As JSON.
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        json!(self).fmt(formatter)
+    }
+}
+
+/// The requests that are judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Tool,
+    Resource,
+    Prompt,
+}
+
+impl Use {
+    pub fn of(method: &str) -> Option<Self> {
+        match method {
+            "tools/call" => Some(Self::Tool),
+            "resources/read" => Some(Self::Resource),
+            "prompts/get" => Some(Self::Prompt),
+            _ => None,
+        }
+    }
+
+    /// The parameter that names what is used.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tool | Self::Prompt => "name",
+            Self::Resource => "uri",
+        }
+    }
+}
+
+/// A client's request, notification or response, which can be read in only one way.
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// On one line.
+    pub text: String,
+    pub id: Option<Id>,
+    /// Empty for a response.
+    pub method: String,
+    pub params: Value,
+    /// Those of its HTTP headers that belong to the protocol, if it came with any.
+    pub headers: Option<HeaderMap>,
+}
+
+impl Message {
+    /// Reads a client's bytes, or returns the error to answer them with.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, Response> {
+        let unreadable = |cause: &dyn fmt::Display| {
+            Response::bad(None, PARSE_ERROR, format!("Parse error: {cause}"))
+        };
+        let mut text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let mut fields = match json::parse_strictly(&text) {
+            Ok(Value::Object(fields)) => fields,
+            Ok(_) => {
+                return Err(Response::bad(
+                    None,
+                    INVALID_REQUEST,
+                    "A message must be one JSON object: batches are not accepted",
+                ));
+            }
+            // The client can be told at once, if it is plain which request this was.
+            Err(error) if error.is_data() => {
+                return Err(Response::bad(
+                    json::read(&text, &["id"]).as_ref(),
+                    INVALID_REQUEST,
+                    format!("Invalid request: {error}"),
+                ));
+            }
+            Err(error) => return Err(unreadable(&error)),
+        };
+        let id = fields.get("id").and_then(Id::of);
+        let method = check(&fields, id.is_some())
+            .map_err(|why| {
+                Response::bad(
+                    id.as_ref(),
+                    INVALID_REQUEST,
+                    format!("Invalid request: {why}"),
+                )
+            })?
+            .to_owned();
+        json::flatten(&mut text);
+        let params = fields
+            .get_mut("params")
+            .map(Value::take)
+            .unwrap_or_default();
+        Ok(Self {
+            text,
+            id,
+            method,
+            params,
+            headers: None,
+        })
+    }
+
+    /// A notification of the gateway's own.
+    pub fn notification(method: &str, params: Value) -> Self {
+        let text = json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string();
+        Self {
+            text,
+            id: None,
+            method: method.to_owned(),
+            params,
+            headers: None,
+        }
+    }
+
+    /// A request of the gateway's own, in the protocol version of this one.
+    pub fn follow_up(&self, method: &str, cursor: Option<Value>) -> Self {
+        let mut params = Map::new();
+        if let Some(meta) = self.meta().filter(|_| self.is_modern()) {
+            let of_protocol = meta
+                .iter()
+                .filter(|(key, _)| key.starts_with("io.modelcontextprotocol/"));
+            params.insert(
+                "_meta".to_owned(),
+                of_protocol
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            );
+        }
+        params.extend(cursor.map(|cursor| ("cursor".to_owned(), cursor)));
+        let id = Id::fresh();
+        let text =
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
+        Self {
+            text,
+            id: Some(id),
+            method: method.to_owned(),
+            params: params.into(),
+            headers: None,
+        }
+    }
+
+    /// Changes a parameter, if it has it.
+    pub fn set_param(&mut self, path: &[&str], value: Value) {
+        if let Some(old) = path
+            .iter()
+            .try_fold(&mut self.params, |object, key| object.get_mut(key))
+        {
+            json::replace(&mut self.text, &[&["params"], path].concat(), &value);
+            *old = value;
+        }
+    }
+
+    pub fn set_id(&mut self, id: Id) {
+        json::replace(&mut self.text, &["id"], &id);
+        self.id = Some(id);
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.id.is_some() && !self.method.is_empty()
+    }
+
+    /// The parameter `key`, if it is text.
+    pub fn param(&self, key: &str) -> Option<&str> {
+        self.params.get(key)?.as_str()
+    }
+
+    pub fn progress_token(&self) -> Option<Id> {
+        Id::of(self.meta()?.get("progressToken")?)
+    }
+
+    /// The protocol version that it carries, as those without a handshake do.
+    pub fn version(&self) -> Option<&str> {
+        self.meta()?.get(VERSION_KEY)?.as_str()
+    }
+
+    pub fn is_modern(&self) -> bool {
+        self.version().is_some()
+    }
+
+    /// A successful answer to it.
+    pub fn answer(&self, mut result: Value) -> Response {
+        if let (true, Some(fields)) = (self.is_modern(), result.as_object_mut()) {
+            fields.insert("resultType".to_owned(), "complete".into());
+        }
+        Response::new(json!({"jsonrpc": "2.0", "id": self.id, "result": result}).to_string())
+    }
+
+    /// As [`Message::answer`], for a kind of result that must say how it may be cached: not at all.
+    pub fn answer_for_now(&self, mut result: Value) -> Response {
+        if let (true, Some(fields)) = (self.is_modern(), result.as_object_mut()) {
+            fields.extend([
+                ("ttlMs".to_owned(), 0.into()),
+                ("cacheScope".to_owned(), "private".into()),
+            ]);
+        }
+        self.answer(result)
+    }
+
+    /// A tool's answer to it, for the model to read.
+    pub fn answer_in_words(&self, text: &str, is_error: bool) -> Response {
+        self.answer(json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
+    }
+
+    pub fn fail(&self, code: i64, why: impl fmt::Display) -> Response {
+        Response::error(self.id.as_ref(), code, why)
+    }
+
+    fn meta(&self) -> Option<&Map<String, Value>> {
+        self.params.get("_meta")?.as_object()
+    }
+}
+
+/// Returns a message's method, unless a server might read the message otherwise than we do.
+fn check(fields: &Map<String, Value>, has_id: bool) -> Result<&str, String> {
+    check_spelling(fields, &["id", "method", "params"])?;
+    let method = match fields.get("method") {
+        Some(Value::String(method)) if !method.is_empty() => method,
+        None if fields.contains_key("result") || fields.contains_key("error") => return Ok(""),
+        _ => return Err("it needs a method".to_owned()),
+    };
+    if fields.contains_key("id") && !has_id {
+        return Err("an id must be a string or an integer".to_owned());
+    }
+    let is_lookalike = Use::of(method).is_none() && Use::of(&method.to_ascii_lowercase()).is_some();
+    if is_lookalike || !method.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(format!("{method:?} is not a method"));
+    }
+    let Some(used) = Use::of(method) else {
+        return Ok(method);
+    };
+    if !has_id {
+        return Err(format!("{method} needs an id"));
+    }
+    let params = fields.get("params").and_then(Value::as_object);
+    let Some(params) = params.filter(|params| params.get(used.key()).is_some_and(Value::is_string))
+    else {
+        return Err(format!("{method} needs a string in params.{}", used.key()));
+    };
+    check_spelling(params, &["name", "uri", "arguments"])?;
+    match params.get("arguments") {
+        None | Some(Value::Null) => {}
+        Some(Value::Object(arguments)) => {
+            let mut seen = HashSet::new();
+            let may_collide = arguments
+                .keys()
+                .any(|key| matches!(json::fold(key), Cow::Owned(_)));
+            if let Some(key) = arguments
+                .keys()
+                .find(|key| may_collide && !seen.insert(json::fold(key)))
+            {
+                return Err(format!(
+                    "the argument {key:?} is given twice, in different letter case"
+                ));
+            }
+        }
+        Some(_) => return Err("params.arguments must be an object".to_owned()),
+    }
+    Ok(method)
+}
+
+fn check_spelling(fields: &Map<String, Value>, names: &[&str]) -> Result<(), String> {
+    let is_misspelt =
+        |key: &&String| !names.contains(&key.as_str()) && names.contains(&&*json::fold(key));
+    fields.keys().find(is_misspelt).map_or(Ok(()), |key| {
+        Err(format!("the key {key:?} must be in lower case"))
+    })
+}
+
+/// The last word on a request.
+#[derive(Debug)]
+pub struct Response {
+    /// On one line.
+    pub text: String,
+    /// The HTTP status that goes with it.
+    pub status: StatusCode,
+}
+
+impl Response {
+    pub fn new(text: String) -> Self {
+        Self {
+            text,
+            status: StatusCode::OK,
+        }
+    }
+
+    pub fn error(id: Option<&Id>, code: i64, why: impl fmt::Display) -> Self {
+        Self::new(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": why.to_string()}}).to_string())
+    }
+
+    /// The refusal of a message that is malformed.
+    pub fn bad(id: Option<&Id>, code: i64, why: impl fmt::Display) -> Self {
+        Self::error(id, code, why).with_status(StatusCode::BAD_REQUEST)
+    }
+
+    pub fn too_large() -> Self {
+        let why = format!(
+            "The message is over holdpoint's limit of {} MB",
+            MAX_FROM_CLIENT >> 20
+        );
+        Self::error(None, INVALID_REQUEST, why).with_status(StatusCode::PAYLOAD_TOO_LARGE)
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    /// A field of its result.
+    pub fn field<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Option<T> {
+        json::read(&self.text, &["result", key])
+    }
+
+    /// Its code and message, if it is an error.
+    pub fn failure(&self) -> Option<(i64, String)> {
+        let error = json::find(&self.text, &["error"]).filter(|error| *error != "null")?;
+        let code = json::read(error, &["code"]).unwrap_or(INTERNAL_ERROR);
+        Some((code, json::read(error, &["message"]).unwrap_or_default()))
+    }
+}
+
+/// As much of a server's message as routing needs. Its payload is only skipped over.
+#[derive(Deserialize)]
+pub struct Envelope {
+    pub id: Option<Id>,
+    pub method: Option<String>,
+}
+
+impl Envelope {
+    /// Reads `text` and puts it on one line, if it is a JSON object.
+    pub fn open(text: &mut String) -> Option<Self> {
+        let envelope = serde_json::from_str(text)
+            .ok()
+            .filter(|_| text.trim_start().starts_with('{'))?;
+        json::flatten(text);
+        Some(envelope)
+    }
+}

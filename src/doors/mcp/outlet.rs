@@ -1,0 +1,110 @@
+//! The way back to one client.
+
+use holdpoint_policy::settings::mcp::Safety;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::message::{INTERNAL_ERROR, Id, Response};
+use super::{json, safety};
+
+/// Messages that wait for a slow client before its server has to.
+const QUEUE: usize = 64;
+
+/// What a client is sent.
+#[derive(Debug)]
+pub enum Piece {
+    /// The answer will be a stream of events.
+    Stream,
+    /// A notification, or a server's request.
+    Message(String),
+    /// The end of a request.
+    Response(Response),
+}
+
+impl Piece {
+    pub fn into_text(self) -> Option<String> {
+        match self {
+            Self::Stream => None,
+            Self::Message(text) | Self::Response(Response { text, .. }) => Some(text),
+        }
+    }
+}
+
+/// Takes servers' messages to a client, and adapts them on the way.
+#[derive(Clone, Debug)]
+pub struct Outlet {
+    queue: mpsc::Sender<Piece>,
+    /// Nobody may be reading, so a full queue drops messages.
+    pub is_lossy: bool,
+    pub safety: Safety,
+    /// The progress that we have reported while the call was held. A server's must go on from it.
+    heartbeats: u32,
+}
+
+impl Outlet {
+    pub fn open(safety: Safety) -> (Self, mpsc::Receiver<Piece>) {
+        let (queue, pieces) = mpsc::channel(QUEUE);
+        (
+            Self {
+                queue,
+                is_lossy: false,
+                safety,
+                heartbeats: 0,
+            },
+            pieces,
+        )
+    }
+
+    /// Returns once the client has gone.
+    pub async fn closed(&self) {
+        self.queue.closed().await;
+    }
+
+    /// Sends `piece` as it is.
+    pub async fn send(&self, piece: Piece) {
+        // These fail if the client has gone or doesn't read, and then it isn't missed.
+        if self.is_lossy {
+            let _ = self.queue.try_send(piece);
+        } else {
+            let _ = self.queue.send(piece).await;
+        }
+    }
+
+    /// Passes on a server's notification or request.
+    pub async fn relay(&self, method: &str, mut text: String) {
+        if self.heartbeats > 0 && method == "notifications/progress" {
+            for path in [["params", "progress"], ["params", "total"]] {
+                if let Some(value) = json::read::<f64>(&text, &path) {
+                    json::replace(
+                        &mut text,
+                        &path,
+                        Value::from(value + f64::from(self.heartbeats)),
+                    );
+                }
+            }
+        }
+        if safety::apply(self.safety, &mut text).is_ok() {
+            self.send(Piece::Message(text)).await;
+        }
+    }
+
+    /// Ends the request `id`.
+    pub async fn respond(&self, id: Option<&Id>, mut response: Response) {
+        if let Err(error) = safety::apply(self.safety, &mut response.text) {
+            let why =
+                format!("holdpoint withheld the result, because it can't be redacted: {error}");
+            response = Response::error(id, INTERNAL_ERROR, why);
+        }
+        self.send(Piece::Response(response)).await;
+    }
+
+    /// Tells the client that its call is still held.
+    pub async fn heartbeat(&mut self, token: &Id, message: &str) {
+        let params =
+            json!({"progressToken": token, "progress": self.heartbeats, "message": message});
+        self.heartbeats += 1;
+        let notification =
+            json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params});
+        self.send(Piece::Message(notification.to_string())).await;
+    }
+}

@@ -1,0 +1,261 @@
+//! What the gateway knows of an upstream server before it has reached it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use holdpoint_policy::settings::mcp::{self as settings, Mcp, check_server_name};
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::{HeaderMap, Uri};
+
+/// Programs that only start the server that they are given.
+const LAUNCHERS: [&str; 22] = [
+    "bash", "bun", "bunx", "deno", "dlx", "docker", "env", "exec", "java", "node", "npm", "npx",
+    "pipx", "pnpm", "podman", "python", "run", "sh", "tsx", "uv", "uvx", "yarn",
+];
+/// Launchers' options that take the next word.
+const VALUE_OPTIONS: [&str; 11] = [
+    "--directory",
+    "--env",
+    "--env-file",
+    "--from",
+    "--mount",
+    "--name",
+    "--network",
+    "--python",
+    "--with",
+    "-e",
+    "-v",
+];
+/// Parts of a path that say nothing about a server.
+const GENERIC: [&str; 10] = [
+    "", ".", "bin", "build", "cli", "dist", "index", "main", "server", "src",
+];
+
+/// An upstream server.
+#[derive(Debug)]
+pub struct Server {
+    /// Its name in rules.
+    pub name: String,
+    pub address: Address,
+}
+
+/// How a server is reached.
+#[derive(Debug)]
+pub enum Address {
+    Stdio(Launch),
+    Http(Endpoint),
+}
+
+#[derive(Debug)]
+pub struct Launch {
+    pub program: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// The gateway's variables that it doesn't inherit.
+    pub withheld: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Endpoint {
+    pub url: Uri,
+    pub headers: HeaderMap,
+}
+
+impl Server {
+    /// The server that `described` says how to reach.
+    pub fn new(name: &str, described: &settings::Server, all: &Mcp) -> anyhow::Result<Self> {
+        check_server_name(name).map_err(anyhow::Error::msg)?;
+        let address = address(described, all).with_context(|| format!("server {name}"))?;
+        Ok(Self {
+            name: name.to_owned(),
+            address,
+        })
+    }
+
+    /// The folders from which it may resolve relative paths: those among its arguments, and `cwd`.
+    pub fn folders(&self, cwd: &Path, home: &Path) -> Vec<PathBuf> {
+        let Address::Stdio(Launch { program, args, .. }) = &self.address else {
+            return vec![cwd.to_owned()];
+        };
+        let paths = args
+            .iter()
+            .map(|word| cwd.join(super::meaning::expand_home(word, home)));
+        let mut folders: Vec<_> = paths
+            .filter_map(|path| path.canonicalize().ok())
+            .filter(|path| path.is_dir())
+            .collect();
+        // The reference filesystem server is known not to use its working folder.
+        if folders.is_empty()
+            || !std::iter::once(program)
+                .chain(args)
+                .any(|word| word.contains("server-filesystem"))
+        {
+            folders.push(cwd.to_owned());
+        }
+        folders
+    }
+}
+
+fn address(described: &settings::Server, all: &Mcp) -> anyhow::Result<Address> {
+    if let Some(program) = &described.command {
+        let env = described
+            .env
+            .iter()
+            .map(|(name, value)| Ok((name.clone(), fill(value)?)));
+        // What the settings hand to one server is a credential that no other should inherit.
+        let values = all.servers.values().flat_map(|server| {
+            server
+                .env
+                .values()
+                .chain(server.headers.values())
+                .chain(&server.url)
+        });
+        let handed_out = values
+            .flat_map(|value| value.split("${").skip(1))
+            .filter_map(|rest| Some(rest.split_once('}')?.0));
+        let withheld = handed_out
+            .filter(|name| !["HOME", "PATH", "USER"].contains(name))
+            .chain(["HOLDPOINT_TOKEN"]);
+        return Ok(Address::Stdio(Launch {
+            program: program.clone(),
+            args: described.args.clone(),
+            env: env.collect::<anyhow::Result<_>>()?,
+            withheld: withheld.map(str::to_owned).collect(),
+        }));
+    }
+    let url: Uri = fill(
+        described
+            .url
+            .as_ref()
+            .context("it has neither a command nor a url")?,
+    )?
+    .parse()
+    .context("its url")?;
+    if !matches!(url.scheme_str(), Some("http" | "https")) {
+        bail!("its url must start with http:// or https://");
+    }
+    if url
+        .authority()
+        .is_some_and(|authority| authority.as_str().contains('@'))
+    {
+        bail!("its url holds a user name; put credentials in `headers`");
+    }
+    let header = |(name, value): (&String, &String)| {
+        let parsed = (
+            name.parse::<HeaderName>(),
+            fill(value)?.parse::<HeaderValue>(),
+        );
+        match parsed {
+            (Ok(name), Ok(value)) => Ok((name, value)),
+            _ => bail!("its header {name:?} has characters that HTTP doesn't allow"),
+        }
+    };
+    Ok(Address::Http(Endpoint {
+        url,
+        headers: described
+            .headers
+            .iter()
+            .map(header)
+            .collect::<anyhow::Result<_>>()?,
+    }))
+}
+
+/// Replaces each `${NAME}` with the variable's value.
+fn fill(mut template: &str) -> anyhow::Result<String> {
+    let mut filled = String::new();
+    while let Some((before, rest)) = template.split_once("${") {
+        let (name, after) = rest.split_once('}').context("a `${` is not closed")?;
+        filled += before;
+        filled += &std::env::var(name)
+            .ok()
+            .with_context(|| format!("the variable {name} is not set"))?;
+        template = after;
+    }
+    Ok(filled + template)
+}
+
+/// A name for the server that `command` starts: `filesystem` for `npx @x/server-filesystem@1 /tmp`.
+pub fn name_from_command(command: &[String]) -> String {
+    let mut words = command.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        let program = word
+            .rsplit('/')
+            .next()
+            .unwrap_or(word)
+            .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        if VALUE_OPTIONS.contains(&word) {
+            words.next();
+        } else if !(word.starts_with('-') || word.contains('=') || LAUNCHERS.contains(&program)) {
+            let mut names = word.rsplit('/').map(without_boilerplate);
+            let name = names.find(|name| !GENERIC.contains(name) && *name != "mcp");
+            return name
+                .filter(|name| check_server_name(name).is_ok())
+                .unwrap_or("server")
+                .to_owned();
+        }
+    }
+    "server".to_owned()
+}
+
+/// A name for the server at `url`: `linear` for `https://mcp.linear.app/mcp`.
+pub fn name_from_url(url: &str) -> String {
+    let url = url::Url::parse(url).ok();
+    let name = url
+        .as_ref()
+        .and_then(|url| url.domain()?.rsplit('.').nth(1));
+    name.unwrap_or("server").to_owned()
+}
+
+fn without_boilerplate(part: &str) -> &str {
+    let mut name = part
+        .trim_start_matches('@')
+        .split(['@', ':', '.'])
+        .next()
+        .unwrap_or(part);
+    for word in ["mcp", "server", "mcp"] {
+        name = name
+            .strip_prefix(word)
+            .and_then(|rest| rest.strip_prefix(['-', '_']))
+            .unwrap_or(name);
+        name = name
+            .strip_suffix(word)
+            .and_then(|rest| rest.strip_suffix(['-', '_']))
+            .unwrap_or(name);
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_is_named_after_its_package() {
+        for (command, name) in [
+            (
+                "npx -y @modelcontextprotocol/server-filesystem@2026.8.31 /tmp",
+                "filesystem",
+            ),
+            (
+                "node /x/node_modules/@modelcontextprotocol/server-everything/dist/index.js",
+                "everything",
+            ),
+            ("uvx mcp-server-git --repository .", "git"),
+            ("python3.11 -m mcp_server_time", "time"),
+            ("npx @playwright/mcp@latest", "playwright"),
+            (
+                "docker run -i --rm -e TOKEN ghcr.io/github/github-mcp-server:1",
+                "github",
+            ),
+            ("uv --directory /srv/x run notes.py", "notes"),
+            ("python server.py", "server"),
+        ] {
+            assert_eq!(
+                name_from_command(&shlex::split(command).unwrap()),
+                name,
+                "{command}"
+            );
+        }
+    }
+}

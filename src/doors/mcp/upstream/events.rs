@@ -1,0 +1,93 @@
+//! Reads a stream of server-sent events.
+
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+
+use crate::doors::mcp::message::MAX_FROM_SERVER;
+
+/// Where a stream can be taken up again.
+#[derive(Clone, Debug, Default)]
+pub struct Bookmark {
+    pub last_id: Option<String>,
+    pub retry: Option<Duration>,
+}
+
+pub struct Events {
+    body: Incoming,
+    chunk: Bytes,
+    follows_return: bool,
+    pub bookmark: Bookmark,
+}
+
+impl Events {
+    pub fn new(body: Incoming, bookmark: Bookmark) -> Self {
+        Self {
+            body,
+            chunk: Bytes::new(),
+            follows_return: false,
+            bookmark,
+        }
+    }
+
+    /// The data of the next event that has any, or `None` once the stream has ended or broken.
+    pub async fn next(&mut self) -> Option<String> {
+        let (mut data, mut id) = (String::new(), None);
+        loop {
+            let bytes = self.line(MAX_FROM_SERVER.checked_sub(data.len())?).await?;
+            let line = String::from_utf8_lossy(&bytes);
+            let (field, value) = line
+                .trim_start_matches('\u{feff}')
+                .split_once(':')
+                .unwrap_or((&line, ""));
+            let value = value.strip_prefix(' ').unwrap_or(value);
+            match field {
+                "data" if data.is_empty() => data.push_str(value),
+                "data" => data.extend(["\n", value]),
+                "id" => id = Some(value.to_owned()),
+                "retry" => self.bookmark.retry = value.parse().ok().map(Duration::from_millis),
+                _ if line.is_empty() => {
+                    self.bookmark.last_id = id.take().or(self.bookmark.last_id.take());
+                    if !data.is_empty() {
+                        return Some(data);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads the rest of a stream that should be ending, so that its connection can be used again.
+    pub async fn finish(mut self) {
+        let rest = async { while let Some(Ok(_)) = self.body.frame().await {} };
+        let _ = tokio::time::timeout(Duration::from_secs(1), rest).await;
+    }
+
+    /// A line ends with CR, LF or both.
+    async fn line(&mut self, limit: usize) -> Option<Vec<u8>> {
+        let mut line = Vec::new();
+        while line.len() <= limit {
+            while self.chunk.is_empty() {
+                self.chunk = self
+                    .body
+                    .frame()
+                    .await?
+                    .ok()?
+                    .into_data()
+                    .unwrap_or_default();
+            }
+            if std::mem::take(&mut self.follows_return) && self.chunk.starts_with(b"\n") {
+                self.chunk.advance(1);
+            }
+            let end = memchr::memchr2(b'\r', b'\n', &self.chunk);
+            line.extend_from_slice(&self.chunk.split_to(end.unwrap_or(self.chunk.len())));
+            if end.is_some() {
+                self.follows_return = self.chunk.get_u8() == b'\r';
+                return Some(line);
+            }
+        }
+        None
+    }
+}

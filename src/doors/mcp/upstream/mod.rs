@@ -1,0 +1,331 @@
+//! One client's connection to one server, which is made anew when it breaks.
+
+mod catalog;
+mod events;
+mod process;
+mod remote;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use catalog::Tool;
+
+use super::json;
+use super::message::{INTERNAL_ERROR, Id, Message, Response};
+use super::outlet::Outlet;
+use super::server::{Address, Server};
+use catalog::Catalog;
+use process::Process;
+use remote::Remote;
+
+/// How long a server may take over a list that the gateway asks for.
+const LIST_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a restarted server may take over the handshake.
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(60);
+/// What a client says that a server remembers, and so must hear again after a restart.
+const SETUP: [&str; 4] = [
+    "initialize",
+    "notifications/initialized",
+    "logging/setLevel",
+    "resources/subscribe",
+];
+
+/// Why a request has no answer.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    cause: String,
+    /// The server may have got the request, and acted on it.
+    pub may_have_run: bool,
+}
+
+impl Failure {
+    fn before_sending(cause: impl ToString) -> Self {
+        Self {
+            cause: cause.to_string(),
+            may_have_run: false,
+        }
+    }
+
+    fn after_sending(cause: impl ToString) -> Self {
+        Self {
+            cause: cause.to_string(),
+            may_have_run: true,
+        }
+    }
+}
+
+/// How a server's connection is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// By one client, that has no other server.
+    Alone,
+    /// By one client, that must be able to tell this server's requests from other servers'.
+    AmongServers,
+    /// By several clients, whose ids may be the same.
+    AmongClients,
+}
+
+/// Takes the messages that a server sends on its own.
+struct Listener {
+    server: Arc<Server>,
+    sharing: Sharing,
+    /// For those that belong to no request.
+    background: Outlet,
+    catalog: Mutex<Catalog>,
+}
+
+impl Listener {
+    async fn hear(&self, method: &str, mut text: String, outlet: Option<&Outlet>) {
+        if method == "notifications/tools/list_changed" {
+            *self.catalog.lock() = Catalog::default();
+        }
+        if self.sharing == Sharing::AmongServers {
+            let path: &[&str] = if method == "notifications/cancelled" {
+                &["params", "requestId"]
+            } else {
+                &["id"]
+            };
+            if let Some(id) = json::read::<Id>(&text, path) {
+                json::replace(
+                    &mut text,
+                    path,
+                    Id::Text(format!("{}/{id}", self.server.name)),
+                );
+            }
+        }
+        outlet.unwrap_or(&self.background).relay(method, text).await;
+    }
+}
+
+enum Connection {
+    Process(Process),
+    Remote(Remote),
+}
+
+impl Connection {
+    fn is_alive(&self) -> bool {
+        match self {
+            Self::Process(process) => process.is_alive(),
+            Self::Remote(remote) => remote.is_alive(),
+        }
+    }
+
+    async fn ask(&self, request: Message, outlet: Option<&Outlet>) -> Result<Response, Failure> {
+        match self {
+            Self::Process(process) => process.ask(request, outlet).await,
+            Self::Remote(remote) => remote.ask(request, outlet).await,
+        }
+    }
+
+    async fn tell(&self, message: Message) -> Result<(), Failure> {
+        match self {
+            Self::Process(process) => process.tell(message).await,
+            Self::Remote(remote) => remote.tell(message).await,
+        }
+    }
+}
+
+/// A server, as one session sees it.
+pub struct Upstream {
+    listener: Arc<Listener>,
+    connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
+    setup: Mutex<Vec<Message>>,
+    /// The folders from which it may resolve relative paths.
+    pub folders: Mutex<Vec<PathBuf>>,
+}
+
+impl Upstream {
+    pub fn new(
+        server: Arc<Server>,
+        sharing: Sharing,
+        background: Outlet,
+        folders: Vec<PathBuf>,
+    ) -> Self {
+        let listener = Arc::new(Listener {
+            server,
+            sharing,
+            background,
+            catalog: Mutex::default(),
+        });
+        Self {
+            listener,
+            connection: Default::default(),
+            setup: Mutex::default(),
+            folders: Mutex::new(folders),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.listener.server.name
+    }
+
+    /// Starts the server, so that a wrong command shows at once.
+    pub async fn start(&self) -> Result<(), String> {
+        self.connect()
+            .await
+            .map(drop)
+            .map_err(|failure| self.explain(&failure))
+    }
+
+    /// Sends `request`, once. What the server says about it meanwhile goes to `outlet`.
+    pub async fn try_ask(
+        &self,
+        request: Message,
+        outlet: Option<&Outlet>,
+    ) -> Result<Response, Failure> {
+        if request.method == "initialize" {
+            self.setup.lock().clear();
+        } else if request.method == "resources/unsubscribe" {
+            self.setup.lock().retain(|earlier| {
+                earlier
+                    .param("uri")
+                    .is_none_or(|uri| request.param("uri") != Some(uri))
+            });
+        }
+        let setup = SETUP
+            .contains(&request.method.as_str())
+            .then(|| request.clone());
+        let response = self.connect().await?.ask(request, outlet).await?;
+        self.remember(setup.filter(|_| response.failure().is_none()));
+        Ok(response)
+    }
+
+    /// As [`Upstream::try_ask`], with a failure as an error for the client.
+    pub async fn ask(&self, request: Message, outlet: Option<&Outlet>) -> Response {
+        let id = request.id.clone();
+        self.try_ask(request, outlet)
+            .await
+            .unwrap_or_else(|failure| self.apologize(id.as_ref(), &failure))
+    }
+
+    /// Sends a notification or a response. A server that has ended since has no use for it.
+    pub async fn tell(&self, message: Message) -> Result<(), Response> {
+        self.remember(
+            SETUP
+                .contains(&message.method.as_str())
+                .then(|| message.clone()),
+        );
+        let connection = self.connection.lock().await.clone();
+        match connection.filter(|connection| connection.is_alive()) {
+            Some(connection) => connection
+                .tell(message)
+                .await
+                .map_err(|failure| self.apologize(None, &failure)),
+            None => Ok(()),
+        }
+    }
+
+    /// The error that tells a client of `failure`.
+    pub fn apologize(&self, id: Option<&Id>, failure: &Failure) -> Response {
+        Response::error(id, INTERNAL_ERROR, self.explain(failure))
+    }
+
+    /// The definition of the tool that `call` names. The server is asked if it isn't known.
+    pub async fn tool(&self, name: &str, call: &Message) -> Arc<Tool> {
+        // A restart may bring other definitions, so it comes first.
+        if self.connect().await.is_ok() && !self.listener.catalog.lock().is_current(name) {
+            for definition in Box::pin(self.list("tools/list", "tools", call)).await {
+                let name = definition.get("name").and_then(Value::as_str);
+                self.learn(name.unwrap_or_default(), Tool::defined_as(&definition));
+            }
+            self.listener.catalog.lock().note_asked();
+        }
+        self.listener.catalog.lock().get(name)
+    }
+
+    /// Notes a definition that the server has listed.
+    pub fn learn(&self, name: &str, tool: Tool) {
+        self.listener.catalog.lock().learn(name, tool);
+    }
+
+    /// As much of a list as the server gives in good time, asked for in the version of `occasion`.
+    pub async fn list(&self, method: &str, key: &str, occasion: &Message) -> Vec<Value> {
+        let mut items = Vec::new();
+        let pages = async {
+            let mut cursor = None;
+            while let Ok(page) = self.try_ask(occasion.follow_up(method, cursor), None).await {
+                items.extend(page.field::<Vec<Value>>(key).unwrap_or_default());
+                let Some(next) = page.field::<String>("nextCursor") else {
+                    break;
+                };
+                cursor = Some(next.into());
+            }
+        };
+        if tokio::time::timeout(LIST_PATIENCE, pages).await.is_err() {
+            eprintln!(
+                "holdpoint: server {} did not answer {method} in time",
+                self.name()
+            );
+        }
+        items
+    }
+
+    /// Ends the connection. The next request makes a new one.
+    pub async fn close(&self) {
+        match self.connection.lock().await.take().as_deref() {
+            Some(Connection::Process(process)) => process.close().await,
+            Some(Connection::Remote(remote)) => remote.close().await,
+            None => {}
+        }
+    }
+
+    fn explain(&self, failure: &Failure) -> String {
+        let outcome = match failure.may_have_run {
+            true => {
+                "The request may or may not have taken effect, and holdpoint has not repeated it"
+            }
+            false => "The request did not run",
+        };
+        format!(
+            "MCP server '{}' failed: {}. {outcome}. The next request reconnects.",
+            self.name(),
+            failure.cause
+        )
+    }
+
+    fn remember(&self, message: Option<Message>) {
+        let Some(message) = message.filter(|_| self.listener.sharing != Sharing::AmongClients)
+        else {
+            return;
+        };
+        let mut setup = self.setup.lock();
+        setup.retain(|earlier| {
+            earlier.method != message.method || earlier.param("uri") != message.param("uri")
+        });
+        setup.push(message);
+    }
+
+    async fn connect(&self) -> Result<Arc<Connection>, Failure> {
+        let mut current = self.connection.lock().await;
+        if let Some(connection) = current.as_ref().filter(|connection| connection.is_alive()) {
+            return Ok(Arc::clone(connection));
+        }
+        let listener = Arc::clone(&self.listener);
+        *listener.catalog.lock() = Catalog::default();
+        let connection = match &self.listener.server.address {
+            Address::Stdio(launch) => Connection::Process(Process::start(launch, listener)?),
+            Address::Http(endpoint) => Connection::Remote(Remote::new(endpoint, listener)?),
+        };
+        let setup = self.setup.lock().clone();
+        let handshake = async {
+            for mut message in setup {
+                if message.is_request() {
+                    message.set_id(Id::fresh());
+                    connection.ask(message, None).await?;
+                } else {
+                    connection.tell(message).await?;
+                }
+            }
+            Ok(())
+        };
+        match tokio::time::timeout(HANDSHAKE_PATIENCE, Box::pin(handshake)).await {
+            Ok(Ok(())) => Ok(Arc::clone(current.insert(Arc::new(connection)))),
+            Ok(Err(Failure { cause, .. })) => Err(Failure::before_sending(cause)),
+            Err(_) => Err(Failure::before_sending("it did not come back in time")),
+        }
+    }
+}

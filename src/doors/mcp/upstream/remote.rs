@@ -1,0 +1,337 @@
+//! A server that is reached over Streamable HTTP.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::events::{Bookmark, Events};
+use super::{Failure, Listener};
+use crate::doors::mcp::message::{
+    Envelope, INTERNAL_ERROR, Id, MAX_FROM_SERVER, Message, Response,
+};
+use crate::doors::mcp::outlet::{Outlet, Piece};
+use crate::doors::mcp::server::Endpoint;
+use crate::doors::mcp::{body, headers, json};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// Under the five seconds after which common servers close an idle connection. A call that met such
+/// a close would have an unknown outcome.
+const IDLE_CONNECTION: Duration = Duration::from_secs(4);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// Times in a row that a stream is taken up again without any news.
+const MAX_RESUMPTIONS: u32 = 600;
+
+pub struct Remote {
+    link: Arc<Link>,
+    /// Follows the stream of messages that belong to no request.
+    background: Mutex<JoinSet<()>>,
+}
+
+struct Link {
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    url: Uri,
+    /// The credentials, and after the handshake its session and version.
+    headers: Mutex<HeaderMap>,
+    is_lost: AtomicBool,
+    listener: Arc<Listener>,
+}
+
+impl Remote {
+    pub(super) fn new(endpoint: &Endpoint, listener: Arc<Listener>) -> Result<Self, Failure> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_PATIENCE));
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(tls_for(&endpoint.url).map_err(Failure::before_sending)?);
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_CONNECTION)
+            .build(connector.https_or_http().enable_http1().wrap_connector(tcp));
+        let mut headers = endpoint.headers.clone();
+        headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
+        );
+        let link = Link {
+            client,
+            url: endpoint.url.clone(),
+            headers: Mutex::new(headers),
+            is_lost: AtomicBool::new(false),
+            listener,
+        };
+        Ok(Self {
+            link: Arc::new(link),
+            background: Mutex::default(),
+        })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.link.is_lost.load(Ordering::Relaxed)
+    }
+
+    pub async fn ask(
+        &self,
+        request: Message,
+        outlet: Option<&Outlet>,
+    ) -> Result<Response, Failure> {
+        let (id, is_handshake) = (request.id.clone(), request.method == "initialize");
+        let (head, body) = self.link.post(request).await?.into_parts();
+        if let (true, Some(session)) = (is_handshake, head.headers.get(headers::SESSION)) {
+            self.link
+                .headers
+                .lock()
+                .insert(headers::SESSION, session.clone());
+        }
+        let response = if head.status.is_success() && is_stream(&head.headers) {
+            if let Some(outlet) = outlet {
+                outlet.send(Piece::Stream).await;
+            }
+            self.link
+                .follow(Events::new(body, Bookmark::default()), id.as_ref(), outlet)
+                .await?
+        } else {
+            self.link
+                .read_answer(head.status, body, id.as_ref())
+                .await?
+        };
+        if is_handshake
+            && let Some(version) = response
+                .field::<&str>("protocolVersion")
+                .and_then(|version| version.parse().ok())
+        {
+            self.link.headers.lock().insert(headers::VERSION, version);
+        }
+        Ok(response)
+    }
+
+    pub async fn tell(&self, message: Message) -> Result<(), Failure> {
+        // Without a handshake, closing its stream is what cancels a request.
+        if message.method == "notifications/cancelled"
+            && !self.link.headers.lock().contains_key(headers::VERSION)
+        {
+            return Ok(());
+        }
+        let ends_handshake = message.method == "notifications/initialized";
+        let status = self.link.post(message).await?.status();
+        if !status.is_success() {
+            return Err(Failure::before_sending(format!(
+                "it answered HTTP {status}"
+            )));
+        }
+        if ends_handshake {
+            let mut background = self.background.lock();
+            background.abort_all();
+            background.spawn(Arc::clone(&self.link).listen());
+        }
+        Ok(())
+    }
+
+    /// Ends the server's session, if it gave one.
+    pub async fn close(&self) {
+        self.background.lock().abort_all();
+        let headers = self.link.headers.lock().clone();
+        if headers.contains_key(headers::SESSION) {
+            // It will forget the session by itself otherwise.
+            let _ = timeout(
+                RETRY_DELAY,
+                self.link.send(Method::DELETE, headers, String::new()),
+            )
+            .await;
+        }
+    }
+}
+
+impl Link {
+    async fn post(&self, message: Message) -> Result<hyper::Response<Incoming>, Failure> {
+        let mut headers = self.headers.lock().clone();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers::write(&message, &mut headers);
+        self.send(Method::POST, headers, message.text).await
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        headers: HeaderMap,
+        body: String,
+    ) -> Result<hyper::Response<Incoming>, Failure> {
+        let mut request = Request::new(Full::from(body));
+        (
+            *request.method_mut(),
+            *request.uri_mut(),
+            *request.headers_mut(),
+        ) = (method, self.url.clone(), headers);
+        self.client.request(request).await.map_err(|error| {
+            let root =
+                std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+            Failure {
+                cause: root.unwrap_or(&error).to_string(),
+                may_have_run: !error.is_connect(),
+            }
+        })
+    }
+
+    /// Reads an answer that is no stream.
+    async fn read_answer(
+        &self,
+        status: StatusCode,
+        body: Incoming,
+        id: Option<&Id>,
+    ) -> Result<Response, Failure> {
+        let bytes = body::read(body, MAX_FROM_SERVER)
+            .await
+            .map_err(Failure::after_sending)?;
+        let bytes = bytes.ok_or_else(|| {
+            Failure::after_sending(format!(
+                "it sent a message over {} MB",
+                MAX_FROM_SERVER >> 20
+            ))
+        })?;
+        let mut text = String::from_utf8(bytes).map_err(Failure::after_sending)?;
+        let envelope = Envelope::open(&mut text);
+        let response = Response { text, status };
+        let in_words = format!("it answered HTTP {status}");
+        // To the client these would mean that its own token is bad.
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            return Err(Failure::before_sending(format!(
+                "{in_words} to the gateway's credentials"
+            )));
+        }
+        let is_answer = envelope
+            .is_some_and(|envelope| envelope.method.is_none() && envelope.id.as_ref() == id);
+        // The protocol says 404 for a session that a server doesn't know, and many say 400.
+        let is_unknown = matches!(status, StatusCode::NOT_FOUND | StatusCode::BAD_REQUEST);
+        if is_unknown
+            && self.headers.lock().contains_key(headers::SESSION)
+            && (!is_answer || response.failure().is_some_and(|(code, _)| code == -32000))
+        {
+            self.is_lost.store(true, Ordering::Relaxed);
+            return Err(Failure::before_sending(format!(
+                "{in_words}, so it has lost the session"
+            )));
+        }
+        if is_answer {
+            return Ok(response);
+        }
+        match response.failure() {
+            Some((code, why)) if status.is_client_error() => {
+                Ok(Response::error(id, code, why).with_status(status))
+            }
+            None if status.is_client_error() || status.is_redirection() => {
+                let why = format!(
+                    "MCP server '{}' refused the request: {in_words}",
+                    self.listener.server.name
+                );
+                Ok(Response::bad(id, INTERNAL_ERROR, why))
+            }
+            _ => Err(Failure::after_sending(format!(
+                "{in_words} without a response to the request"
+            ))),
+        }
+    }
+
+    /// Relays a stream up to the response to `id`, taking it up again where the server allows.
+    async fn follow(
+        &self,
+        mut events: Events,
+        id: Option<&Id>,
+        outlet: Option<&Outlet>,
+    ) -> Result<Response, Failure> {
+        for _ in 0..MAX_RESUMPTIONS {
+            if let Some(text) = self.relay(&mut events, id, outlet).await {
+                tokio::spawn(events.finish());
+                return Ok(Response::new(text));
+            }
+            if events.bookmark.last_id.is_none() {
+                break;
+            }
+            sleep(events.bookmark.retry.unwrap_or(RETRY_DELAY)).await;
+            let Some(resumed) = self.open_stream(events.bookmark).await else {
+                break;
+            };
+            events = resumed;
+        }
+        Err(Failure::after_sending(
+            "its stream ended without a response",
+        ))
+    }
+
+    /// Relays messages until the stream ends, or brings the response to `id`.
+    async fn relay(
+        &self,
+        events: &mut Events,
+        id: Option<&Id>,
+        outlet: Option<&Outlet>,
+    ) -> Option<String> {
+        loop {
+            let mut text = events.next().await?;
+            match Envelope::open(&mut text) {
+                Some(Envelope {
+                    method: Some(method),
+                    ..
+                }) => self.listener.hear(&method, text, outlet).await,
+                Some(response)
+                    if id.is_some() && (response.id.is_none() || response.id.as_ref() == id) =>
+                {
+                    if let (None, Some(id)) = (response.id, id) {
+                        json::replace(&mut text, &["id"], id);
+                    }
+                    return Some(text);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    async fn open_stream(&self, bookmark: Bookmark) -> Option<Events> {
+        let mut headers = self.headers.lock().clone();
+        if let Some(id) = bookmark.last_id.as_ref().and_then(|id| id.parse().ok()) {
+            headers.insert("last-event-id", id);
+        }
+        let response = self.send(Method::GET, headers, String::new()).await.ok()?;
+        (response.status().is_success() && is_stream(response.headers()))
+            .then(|| Events::new(response.into_body(), bookmark))
+    }
+
+    async fn listen(self: Arc<Self>) {
+        let mut stream = self.open_stream(Bookmark::default()).await;
+        while let Some(mut events) = stream {
+            self.relay(&mut events, None, None).await;
+            sleep(events.bookmark.retry.unwrap_or(RETRY_DELAY)).await;
+            stream = self.open_stream(events.bookmark).await;
+        }
+    }
+}
+
+fn is_stream(headers: &HeaderMap) -> bool {
+    headers
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}
+
+/// The system's certificates are slow to load, and plain HTTP needs none.
+fn tls_for(url: &Uri) -> Result<rustls::ClientConfig, rustls::Error> {
+    let mut roots = rustls::RootCertStore::empty();
+    if url.scheme_str() == Some("https") {
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    }
+    let builder = rustls::ClientConfig::builder_with_provider(crate::http::cryptography());
+    Ok(builder
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth())
+}
