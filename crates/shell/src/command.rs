@@ -1,7 +1,11 @@
 //! One simple command, and what is known of it.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::pattern;
+use crate::table::{self, Token};
+use crate::value::{Arg, Shape};
 
 /// One simple command that could run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,10 +22,15 @@ pub struct Command {
     pub remote: Remote,
     /// What turns an allow into an ask, unless the allow spells it out.
     pub doubts: Vec<Doubt>,
-    /// The scripts that it would run, absolute but as written. Each is also among the reads.
+    /// The scripts that it would run, absolute but as written.
     pub scripts: Vec<PathBuf>,
     /// Given a terminal, it would sit there and run what is typed: a shell, a REPL, `ssh HOST`.
     pub interactive: bool,
+    /// The words with git's global options, if there are any.
+    pub(crate) full_words: Option<Vec<Word>>,
+    /// The variables that the line sets for it.
+    pub(crate) environment: Vec<(String, Option<String>)>,
+    pub(crate) reuse: Reuse,
 }
 
 /// One word of a command.
@@ -31,6 +40,32 @@ pub struct Word {
     pub text: String,
     /// The value can be known before the command runs.
     pub known: bool,
+    pub(crate) gap: Option<Box<Gap>>,
+    /// The length of the user's home, if the text starts with it.
+    pub(crate) home_length: usize,
+    /// The same glob gave the word before it.
+    pub(crate) is_further_match: bool,
+}
+
+/// What an unknown word could be.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Gap {
+    pub(crate) prefix: String,
+    pub(crate) may_be_flag: bool,
+    /// It may be any number of words.
+    pub(crate) splits: bool,
+    /// It is a pipe's path, which is no word that a rule would spell.
+    pub(crate) is_anonymous: bool,
+}
+
+/// What may be saved from an approval of a command.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reuse {
+    #[default]
+    Pattern,
+    Exact,
+    /// The same words could do anything next time, as `python -` could.
+    Never,
 }
 
 /// What kind of thing a command does. Its files and URLs are listed apart.
@@ -75,26 +110,82 @@ pub struct Doubt {
 }
 
 impl Command {
-    /// The program's name without its folder, if known.
+    /// The program's usual name, if known: `pip` for `/usr/bin/pip3`.
     pub fn program(&self) -> Option<&str> {
         let word = self.words.first().filter(|word| word.known)?;
-        word.text.rsplit('/').next()
+        Some(table::usual_name(&word.text))
     }
 
-    /// The command on one line, quoted where a shell would need it.
+    /// The command, quoted where a shell would need it.
     pub fn text(&self) -> String {
-        let words: Vec<&str> = self.words.iter().map(|word| word.text.as_str()).collect();
-        words.join(" ")
+        pattern::join(self.written_words())
     }
 
     /// The narrow, reusable pattern that "always" saves, such as `cargo test *`. None if only
     /// [`Self::exact_pattern`] is safe to save.
     pub fn reusable_pattern(&self) -> Option<String> {
-        None
+        pattern::reusable(self)
     }
 
-    /// The pattern that covers just this command, doubts included. None if a word is unknown.
+    /// The pattern that covers just this command, doubts included. None if a word is unknown, or
+    /// if the same words could do anything next time.
     pub fn exact_pattern(&self) -> Option<String> {
-        None
+        pattern::exact(self)
+    }
+
+    pub(crate) fn written_words(&self) -> &[Word] {
+        self.full_words.as_ref().unwrap_or(&self.words)
+    }
+}
+
+impl Word {
+    pub(crate) fn list(args: &[Arg], home: &Path) -> Vec<Self> {
+        let home = home.to_str().unwrap_or_default().trim_end_matches('/');
+        let mut previous = None;
+        let words = args.iter().map(|arg| {
+            let rest = arg.known().and_then(|text| text.strip_prefix(home));
+            let is_in_home = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+            let glob = arg.glob.as_ref().map(std::rc::Rc::as_ptr);
+            let is_further_match = glob.is_some() && glob == previous;
+            previous = glob;
+            Self {
+                text: arg.text().to_owned(),
+                known: arg.known().is_some(),
+                gap: arg.value.unknown().map(|unknown| {
+                    Box::new(Gap {
+                        prefix: unknown.prefix.clone(),
+                        may_be_flag: arg.may_be_flag(),
+                        splits: unknown.splits,
+                        is_anonymous: matches!(unknown.shape, Shape::Pipe(_)),
+                    })
+                }),
+                home_length: if is_in_home { home.len() } else { 0 },
+                is_further_match,
+            }
+        });
+        words.collect()
+    }
+
+    /// Stands for any command at all.
+    pub(crate) fn unseen() -> Self {
+        let gap = Gap {
+            may_be_flag: true,
+            splits: true,
+            ..Gap::default()
+        };
+        Self {
+            gap: Some(Box::new(gap)),
+            ..Self::default()
+        }
+    }
+}
+
+impl Token for Word {
+    fn start(&self) -> &str {
+        self.gap.as_ref().map_or(&self.text, |gap| &gap.prefix)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.known
     }
 }

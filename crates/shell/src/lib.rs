@@ -1,10 +1,21 @@
 //! Turns a shell command line into everything that it could run, read, write or fetch.
+//!
+//! `syntax` reads the line, `walk` follows it as bash would, and `programs` says what each command
+//! does by the `table`. There are no rules here, only the [`Pattern`] that rules are made of.
 
 mod analysis;
 mod command;
 mod disk;
+mod environment;
 mod filter;
+mod limits;
 mod pattern;
+mod programs;
+mod report;
+mod syntax;
+mod table;
+mod value;
+mod walk;
 mod wildcard;
 
 use std::path::Path;
@@ -46,9 +57,6 @@ pub struct Declarations {
 }
 
 /// Finds everything that `line` could do when bash runs it.
-pub fn analyse(_line: &str, _surroundings: &Surroundings<'_>) -> Analysis {
-    Analysis {
-        refusal: Some("Shell commands can't be analysed yet.".to_owned()),
-        ..Analysis::default()
-    }
+pub fn analyse(line: &str, surroundings: &Surroundings<'_>) -> Analysis {
+    walk::analyse(line, surroundings)
 }

@@ -74,6 +74,11 @@ impl Wildcard {
         })
     }
 
+    /// The pattern without its first `count` characters.
+    pub(crate) fn after(&self, count: usize) -> Self {
+        Self(self.0.iter().skip(count).cloned().collect())
+    }
+
     pub(crate) fn literal_count(&self) -> usize {
         let is_literal = |step: &&Step| matches!(step, Step::Char(_));
         self.0.iter().filter(is_literal).count()

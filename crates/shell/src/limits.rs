@@ -1,0 +1,91 @@
+//! The bounds on input and work. `docs/shell.md` states them.
+
+/// Bytes in a command line.
+pub(crate) const LINE_BYTES: usize = 2 * 1024 * 1024;
+/// Levels of compound commands, substitutions, wrappers and function calls.
+pub(crate) const NESTING: usize = 40;
+/// Simple commands judged, counting each pass through a loop.
+pub(crate) const COMMANDS: usize = 20_000;
+/// Bytes parsed or produced by expansions, in all.
+pub(crate) const WORK_BYTES: usize = 32 * 1024 * 1024;
+/// Words from one glob or brace expression. Beyond it they are not followed one by one.
+pub(crate) const EXPANDED_WORDS: usize = 1_000;
+/// Folder entries listed for the globs of one line. Beyond it globs are not followed one by one.
+pub(crate) const GLOB_ENTRIES: usize = 50_000;
+/// Passes through a loop with a known list. A longer list is judged as an unknown one.
+pub(crate) const LOOP_PASSES: usize = 256;
+/// States of the shell that are followed apart before they are merged.
+pub(crate) const WORLDS: usize = 8;
+
+/// A limit that a line is past.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Excess {
+    Size,
+    Nesting,
+    Work,
+}
+
+impl Excess {
+    pub(crate) fn refusal(self) -> String {
+        match self {
+            Self::Size => format!(
+                "The command line is longer than {} MiB. Write large content with a file tool.",
+                LINE_BYTES >> 20
+            ),
+            Self::Nesting => format!(
+                "The command line is nested more than {NESTING} deep, or chains more than 1,000 \
+                 commands. Split it into simpler commands."
+            ),
+            Self::Work => format!(
+                "The command line comes to more than {COMMANDS} commands or {} MiB once its loops \
+                 and variables are expanded. Split it into simpler commands.",
+                WORK_BYTES >> 20
+            ),
+        }
+    }
+}
+
+/// What is left of the work that one line may cause.
+#[derive(Debug, Default)]
+pub(crate) struct Budget {
+    commands: usize,
+    bytes: usize,
+    depth: usize,
+    pub(crate) excess: Option<Excess>,
+}
+
+impl Budget {
+    /// Counts one command. False once any limit is passed.
+    pub(crate) fn spend_command(&mut self) -> bool {
+        self.commands += 1;
+        self.holds(self.commands <= COMMANDS, Excess::Work)
+    }
+
+    /// Counts bytes. False once any limit is passed.
+    pub(crate) fn spend_bytes(&mut self, bytes: usize) -> bool {
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.holds(self.bytes <= WORK_BYTES, Excess::Work)
+    }
+
+    /// Goes one level deeper. If that is allowed, [`Self::leave`] must follow.
+    pub(crate) fn enter(&mut self) -> bool {
+        let allowed = self.holds(self.depth < NESTING, Excess::Nesting);
+        self.depth += usize::from(allowed);
+        allowed
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub(crate) fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub(crate) fn holds(&mut self, within: bool, excess: Excess) -> bool {
+        if !within {
+            self.excess.get_or_insert(excess);
+        }
+        self.excess.is_none()
+    }
+}

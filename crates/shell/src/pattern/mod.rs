@@ -1,0 +1,137 @@
+//! A rule's shell pattern: read narrowly for an allow, widely for a deny or an ask.
+
+mod align;
+mod remember;
+mod spelling;
+mod term;
+
+use crate::command::{Command, Doubt, Word};
+use crate::syntax::is_name;
+use crate::table;
+use align::{Item, align};
+pub(crate) use remember::{exact, join, reusable};
+use spelling::Spelling;
+use term::Term;
+
+/// A pattern for one simple command, such as `cargo test *`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern {
+    /// The `NAME=value` words before the program.
+    settings: Vec<Term>,
+    terms: Vec<Term>,
+    spelling: Spelling,
+}
+
+/// How a pattern fits a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// It doesn't.
+    No,
+    /// That depends on something unknown or doubtful, so a human is asked.
+    Maybe,
+    /// It does.
+    Yes,
+}
+
+impl From<bool> for Fit {
+    fn from(fits: bool) -> Self {
+        if fits { Self::Yes } else { Self::No }
+    }
+}
+
+impl Pattern {
+    /// Reads a pattern. Quotes group words and make wildcards literal. The error names the cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut settings = term::split(text)?;
+        let is_setting = |term: &&Term| term.start.split_once('=').is_some_and(|it| is_name(it.0));
+        let mut terms = settings.split_off(settings.iter().take_while(is_setting).count());
+        if terms.is_empty() {
+            if settings.is_empty() {
+                return Err("a shell pattern can't be empty".to_owned());
+            }
+            terms = term::split("export")?;
+            terms.append(&mut settings);
+        }
+        Ok(Self {
+            spelling: Spelling::new(&terms),
+            settings,
+            terms,
+        })
+    }
+
+    /// The key to index it by: it fits only commands with this [`Command::program`] or an unknown
+    /// one. None if it can fit any program.
+    pub fn program(&self) -> Option<&str> {
+        let first = self.terms.first().filter(|term| term.is_literal)?;
+        Some(table::usual_name(&first.start))
+    }
+
+    /// Words that every command which it fits has, unless that has an unknown word.
+    pub fn keywords(&self) -> impl Iterator<Item = &str> {
+        self.spelling.keywords.iter().map(String::as_str)
+    }
+
+    /// Greater is more specific: the count of literal characters, then having no wildcard.
+    pub fn specificity(&self) -> (usize, bool) {
+        let all = || self.settings.iter().chain(&self.terms);
+        let literal = all().map(|term| term.wildcard.literal_count()).sum();
+        (literal, all().all(|term| term.is_literal))
+    }
+
+    /// Reads it as an allow. `Maybe`: the words fit, but the command has a doubt that the pattern
+    /// doesn't spell out, as `PATH=* npm test *` would.
+    pub fn covers(&self, command: &Command) -> Fit {
+        let fits = |words: &Vec<Word>| {
+            let fit = |term: &Term, word: &Word| Fit::from(term.covers(word));
+            align(&self.terms, words.iter().map(Item::narrow), fit) == Fit::Yes
+        };
+        let is_fit = fits(&command.words) || command.full_words.as_ref().is_some_and(fits);
+        if !is_fit || self.fits_environment(command) != Fit::Yes {
+            Fit::No
+        } else if command.doubts.iter().all(|doubt| self.spells(doubt)) {
+            Fit::Yes
+        } else {
+            Fit::Maybe
+        }
+    }
+
+    /// Reads it as a deny or an ask, in any spelling. `Maybe`: an unknown word could complete it.
+    pub fn catches(&self, command: &Command) -> Fit {
+        let as_written = |words: &Vec<Word>| {
+            let fit = |term: &Term, word: &Word| term.catches(word);
+            let fit = align(&self.terms, words.iter().map(Item::wide), fit);
+            // Where the program is known, its table says better what an unknown word could be.
+            let is_named = words.first().is_some_and(|word| word.known);
+            if fit == Fit::Maybe && is_named {
+                Fit::No
+            } else {
+                fit
+            }
+        };
+        let mut fit = as_written(&command.words);
+        fit = fit.max(command.full_words.as_ref().map_or(Fit::No, as_written));
+        if fit != Fit::Yes {
+            fit = fit.max(self.spelling.catches(command.written_words()));
+        }
+        fit.min(self.fits_environment(command))
+    }
+
+    fn fits_environment(&self, command: &Command) -> Fit {
+        let fits = self.settings.iter().map(|term| {
+            let set = command.environment.iter();
+            let fits = set.map(|(name, value)| term.fits_setting(name, value.as_deref()));
+            fits.max().unwrap_or(Fit::No)
+        });
+        fits.min().unwrap_or(Fit::Yes)
+    }
+
+    fn spells(&self, doubt: &Doubt) -> bool {
+        self.settings.iter().chain(&self.terms).any(|term| {
+            let rest = term.start.strip_prefix(&doubt.name);
+            let is_whole_word = rest == Some("") && term.is_literal;
+            is_whole_word
+                || rest.is_some_and(|rest| rest.starts_with('='))
+                    && term.fits_setting(&doubt.name, doubt.value.as_deref()) == Fit::Yes
+        })
+    }
+}

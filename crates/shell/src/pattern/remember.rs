@@ -1,0 +1,167 @@
+//! The patterns that an approval can save.
+
+use std::borrow::Cow;
+
+use crate::command::{Command, Reuse, Word};
+use crate::table::{Mark, Program, Reading, Role};
+
+/// First operands after which an unknown program probably runs whatever it is given.
+const RUNNING_VERBS: [&str; 10] = [
+    "run", "exec", "x", "eval", "shell", "do", "call", "start", "spawn", "with",
+];
+
+fn quote(text: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,^~".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''")).into()
+    }
+}
+
+/// Known words quoted, and unknown ones as they were written.
+pub(crate) fn join(words: &[Word]) -> String {
+    let mut text = String::with_capacity(words.iter().map(|word| word.text.len() + 3).sum());
+    for word in words {
+        if !text.is_empty() {
+            text.push(' ');
+        }
+        text.push_str(&if word.known {
+            quote(&word.text)
+        } else {
+            word.text.as_str().into()
+        });
+    }
+    text
+}
+
+pub(crate) fn exact(command: &Command) -> Option<String> {
+    let words = if command.doubts.is_empty() {
+        &command.words
+    } else {
+        command.written_words()
+    };
+    spell(command, words).filter(|_| command.reuse <= Reuse::Exact)
+}
+
+pub(crate) fn reusable(command: &Command) -> Option<String> {
+    let only_variables = command
+        .doubts
+        .iter()
+        .all(|it| is_variable(command, &it.name));
+    if command.reuse != Reuse::Pattern || !only_variables {
+        return None;
+    }
+    let kept = command.words.get(..kept_count(&command.words)?)?;
+    Some(spell(command, kept)? + " *")
+}
+
+fn is_variable(command: &Command, name: &str) -> bool {
+    command.environment.iter().any(|(own, _)| own == name)
+}
+
+fn spell(command: &Command, words: &[Word]) -> Option<String> {
+    let mut pattern = String::new();
+    for doubt in command
+        .doubts
+        .iter()
+        .filter(|it| is_variable(command, &it.name))
+    {
+        pattern += &format!("{}={} ", doubt.name, quote(doubt.value.as_deref()?));
+    }
+    // A first word like `a=b` would be read back as a variable.
+    let is_spellable = words.iter().all(|word| word.known) && !words.first()?.text.contains('=');
+    is_spellable.then(|| pattern + &join(words))
+}
+
+/// How many leading words a reusable pattern keeps. None if the rest could make it run anything.
+fn kept_count(words: &[Word]) -> Option<usize> {
+    let reading = Reading::new(words);
+    let Some((named, program)) = reading.path.last() else {
+        return kept_of_stranger(words);
+    };
+    if reading.marks() & Mark::Exact.bit() != 0 {
+        return None;
+    }
+    let values = reading
+        .flags
+        .iter()
+        .filter_map(|it| Some((it.value?, it.role()?)));
+    let operands = reading
+        .roles()
+        .into_iter()
+        .map(|(index, role)| ((index, 0), role));
+    for ((index, offset), role) in values.chain(operands) {
+        match role {
+            Role::Code => return None,
+            Role::Script if reading.operands.contains(&index) => return Some(index + 1),
+            Role::Launch | Role::Command | Role::Module => {
+                let inner = words.get(index..).filter(|_| offset == 0)?;
+                let count = if Program::find(&inner.first()?.text).is_some() {
+                    kept_count(inner)?
+                } else {
+                    1
+                };
+                return Some(index + count);
+            }
+            _ => {}
+        }
+    }
+    let traits = &program.spec().traits;
+    let is_lost = program.has_subcommands && traits.operands.is_empty();
+    let runs_operand = |slot: &crate::table::Slot| {
+        matches!(slot.role, Role::Script | Role::Launch | Role::Command)
+    };
+    if traits.has(Mark::Interpreter) || traits.operands.iter().any(runs_operand) {
+        return None;
+    }
+    match traits.keep.max(is_lost.into()).checked_sub(1) {
+        None => Some(named + 1),
+        Some(last) => {
+            let index = *reading.operands.get(last)?;
+            // After a flag that is not in the table, this may be a value and no subcommand.
+            let is_sure = reading
+                .flags
+                .iter()
+                .all(|it| it.flag.is_some() || it.word + 1 != index);
+            (is_sure && !(is_lost && runs_more(words.get(index)?))).then_some(index + 1)
+        }
+    }
+}
+
+/// A program that is not in the table keeps its subcommand, or all its words if it may be a wrapper.
+fn kept_of_stranger(words: &[Word]) -> Option<usize> {
+    let [program, rest @ ..] = words else {
+        return None;
+    };
+    let is_project_script = program.text.contains('/') && !program.text.contains("bin/");
+    let is_subcommand = |word: &&Word| {
+        word.text.starts_with(char::is_lowercase)
+            && word
+                .text
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    };
+    if rest.iter().any(|word| {
+        Program::find(&word.text).is_some_and(|it| it.spec().traits.has(Mark::Interpreter))
+    }) {
+        return None;
+    }
+    match rest.first().filter(is_subcommand) {
+        Some(word) if runs_more(word) => None,
+        _ if is_project_script => Some(1),
+        Some(_) => Some(2),
+        None => None,
+    }
+}
+
+fn runs_more(word: &Word) -> bool {
+    let is_wrapper = |it: &Program| {
+        it.spec()
+            .traits
+            .operands
+            .iter()
+            .any(|slot| slot.role == Role::Command)
+    };
+    RUNNING_VERBS.contains(&word.text.as_str()) || Program::find(&word.text).is_some_and(is_wrapper)
+}

@@ -1,0 +1,197 @@
+//! What the guards say, and the secrets that a command would print.
+
+use super::Run;
+use crate::analysis::Guard;
+use crate::command::Nature;
+use crate::environment::is_secret;
+use crate::syntax::Span;
+use crate::table::{Caution, file_name};
+use crate::value::Arg;
+
+pub(crate) fn secret_reason(name: &str) -> String {
+    format!("This would print the secret {name}. To see if it is set, use `[ -n \"${name}\" ]`.")
+}
+
+pub(crate) fn environment_reason() -> String {
+    "This would print the environment, secrets included. Print one variable by name.".to_owned()
+}
+
+pub(crate) fn remote_code_reason() -> String {
+    "This runs code straight from the network. Save it to a file, read it, and then run it as a \
+     separate command."
+        .to_owned()
+}
+
+pub(super) fn explain(caution: Caution) -> (Guard, String) {
+    let (guard, reason) = match caution {
+        Caution::NoVerify => (
+            Guard::NoVerify,
+            "This skips git's hooks. Fix what they report instead.",
+        ),
+        Caution::ForcePush => (
+            Guard::GitLoss,
+            "This can destroy commits on the remote. Pull and merge first, or push a new branch.",
+        ),
+        Caution::LosesWork => (
+            Guard::GitLoss,
+            "This discards work that git can't bring back. Use `git stash`, or name the files to restore.",
+        ),
+        Caution::System => (
+            Guard::System,
+            "This can damage the system. Ask the user to run it.",
+        ),
+        Caution::Sudo => (
+            Guard::Sudo,
+            "This runs as another user. Do without that, or ask the user to run it.",
+        ),
+        Caution::Credential => (
+            Guard::Secrets,
+            "This would print a credential. Let the program that needs it find it by itself.",
+        ),
+        Caution::Environment => return (Guard::Secrets, environment_reason()),
+        Caution::RemoteCode => return (Guard::RemoteCode, remote_code_reason()),
+        Caution::Opaque => (
+            Guard::Opaque,
+            "This runs commands that can't be seen in the line. Write them out.",
+        ),
+    };
+    (guard, reason.to_owned())
+}
+
+impl Run<'_> {
+    pub(super) fn caution(&mut self, caution: Caution, span: &Span) {
+        let (guard, reason) = explain(caution);
+        if guard == Guard::Opaque {
+            return self.opaque(span, reason);
+        }
+        // What an allow must spell: `printenv`, or the `token` of `gh auth token`.
+        let named = self
+            .reading
+            .path
+            .last()
+            .and_then(|(index, _)| self.args.get(*index));
+        let name = named
+            .filter(|_| guard == Guard::Secrets)
+            .map(|it| file_name(it.text()));
+        self.guard(guard, span, reason, name);
+    }
+
+    /// A program that only looks or echoes has no use for a secret but to print it.
+    pub(super) fn printed_secrets(&mut self) {
+        if self.command().nature > Nature::LocalGit || !self.usage.inner.is_empty() {
+            return;
+        }
+        for arg in self.args {
+            if let Some(name) = arg.value.unknown().and_then(|it| it.secret.as_deref()) {
+                self.secret(name, &arg.span);
+            }
+        }
+    }
+
+    fn secret(&mut self, name: &str, span: &Span) {
+        self.guard(Guard::Secrets, span, secret_reason(name), Some(name));
+    }
+
+    /// The command prints the variable of this name. An empty name means all of them.
+    pub(super) fn printed_variable(&mut self, name: Option<&str>, arg: &Arg) {
+        match name {
+            None | Some("") => self.caution(Caution::Environment, &arg.span),
+            Some(name) if is_secret(name) => self.secret(name, &arg.span),
+            Some(_) => {}
+        }
+    }
+
+    /// `ps e` shows each process's environment.
+    pub(super) fn ps(&mut self) {
+        for arg in self.operand_args() {
+            let shows = |text: &str| text.contains('e') && text.chars().all(char::is_alphabetic);
+            if arg.may_be_flag() || arg.known().is_some_and(shows) {
+                self.caution(Caution::Environment, &arg.span);
+            }
+        }
+        if self.args.iter().any(|arg| arg.text().contains("environ")) {
+            self.caution(Caution::Environment, &self.span());
+        }
+    }
+
+    /// `kubectl get secret -o yaml` prints its values.
+    pub(super) fn resource(&mut self, arg: &Arg) {
+        let is_plain = self
+            .value_of("-o")
+            .is_none_or(|it| it.is("name") || it.is("wide"));
+        let is_secret =
+            |kind: &str| matches!(kind.split(['/', '.']).next(), Some("secret" | "secrets"));
+        if !is_plain && arg.text().to_lowercase().split(',').any(is_secret) {
+            self.caution(Caution::Credential, &arg.span);
+        }
+    }
+
+    /// `env` and `$ENV` in a jq filter, which `gh --jq` and `yq` know too.
+    pub(super) fn jq(&mut self, filter: &Arg) {
+        if filter
+            .value
+            .shape()
+            .is_some_and(|it| *it == crate::value::Shape::Any)
+            && filter.value.prefix().is_empty()
+        {
+            self.unusual("The filter is only known at run time, and could read the environment.");
+        }
+        let code = outside_strings(filter.value.sample());
+        let is_name = |c: char| c.is_alphanumeric() || c == '_';
+        let mut rest = code.as_str();
+        while let Some(start) = rest.find(is_name) {
+            let (before, from) = rest.split_at(start);
+            let (word, after) = from.split_at(from.find(|c| !is_name(c)).unwrap_or(from.len()));
+            rest = after;
+            let is_key = before.ends_with('.') && !before.ends_with("..")
+                || after.starts_with(':') && !before.ends_with('$');
+            let name = after
+                .strip_prefix(['.', '('])
+                .map(|it| it.split(|c| !is_name(c)).next().unwrap_or_default());
+            match word {
+                _ if is_key => {}
+                "ENV" if before.ends_with('$') => self.printed_variable(name, filter),
+                _ if before.ends_with('$') => {}
+                "env" | "strenv" | "envsubst" => self.printed_variable(name, filter),
+                "import" | "include" | "eval" | "system" => {
+                    self.unusual(format!("`{word}` in the filter runs code from elsewhere."))
+                }
+                _ if word.starts_with("load") || word.starts_with("strload") => {
+                    self.access(
+                        &filter.with(crate::value::Value::any()),
+                        crate::Mode::Read,
+                        crate::Reach::Itself,
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A jq filter without the text of its strings. What they interpolate stays.
+fn outside_strings(filter: &str) -> String {
+    // A quote in a comment would turn code and strings inside out.
+    let (mut code, mut in_string, mut interpolations) = (String::new(), false, Vec::new());
+    let mut chars = filter.chars();
+    while let Some(c) = chars.next() {
+        match (in_string, c) {
+            (false, '#') => return filter.to_owned(),
+            (true, '\\') if chars.next() == Some('(') => {
+                interpolations.push(0_usize);
+                in_string = false;
+            }
+            (_, '"') => in_string = !in_string,
+            (true, _) => continue,
+            (false, '(' | ')') => match interpolations.last_mut() {
+                Some(depth) if c == '(' => *depth += 1,
+                Some(0) => in_string = interpolations.pop().is_some(),
+                Some(depth) => *depth -= 1,
+                None => {}
+            },
+            (false, _) => {}
+        }
+        code.push(if c == '\\' { ' ' } else { c });
+    }
+    code
+}

@@ -1,0 +1,139 @@
+//! Where a command runs, and what its words mean there as paths.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::Surroundings;
+use crate::analysis::{Access, Mode, Place, Reach};
+use crate::disk::FileKind;
+use crate::filter::Filter;
+use crate::report::History;
+use crate::value::{Arg, Found, Input, Shape};
+
+#[derive(Clone)]
+pub(crate) struct Site<'a> {
+    pub(crate) around: &'a Surroundings<'a>,
+    pub(crate) folder: Option<Rc<Path>>,
+    pub(crate) input: &'a Input,
+    /// Something reads what the command prints.
+    pub(crate) is_captured: bool,
+    pub(crate) history: &'a History,
+}
+
+/// Whether a path is a stream that the command has anyway, or a harmless source of bytes.
+fn is_stream(path: &str, mode: Mode) -> bool {
+    let Some(device) = path.strip_prefix("/dev/").filter(|_| mode != Mode::Delete) else {
+        return false;
+    };
+    match device {
+        "null" | "zero" | "tty" | "stdout" | "stderr" | "fd/1" | "fd/2" => true,
+        // Opened for writing, these could be a file that was redirected for reading.
+        "stdin" | "fd/0" | "random" | "urandom" => mode != Mode::Write,
+        _ => false,
+    }
+}
+
+impl Site<'_> {
+    pub(crate) fn path(&self, text: &str) -> Option<PathBuf> {
+        match text.starts_with('/') {
+            true => Some(text.into()),
+            false if text == "." => self.folder.as_deref().map(Path::to_owned),
+            false => Some(self.folder.as_ref()?.join(text)),
+        }
+    }
+
+    pub(crate) fn exists(&self, text: &str) -> bool {
+        let exists = |path: PathBuf| {
+            self.around.disk.kind(&path).is_some() || self.history.has_written(&path)
+        };
+        self.path(text).is_none_or(exists)
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        self.around.disk.kind(&path.join(".")) == Some(FileKind::Folder)
+    }
+
+    pub(crate) fn is_download(&self, arg: &Arg) -> bool {
+        let downloads = &self.history.downloaded;
+        let path = || arg.known().and_then(|text| self.path(text));
+        arg.value.is_downloaded()
+            || !downloads.is_empty() && path().is_some_and(|it| downloads.contains(&it))
+    }
+
+    /// Whether `arg` could be a flag, though its known start doesn't say so.
+    pub(crate) fn may_be_flag(&self, arg: &Arg) -> bool {
+        let has_dashed_name = |folder: &Rc<Path>| {
+            let is_dashed = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b"-");
+            let entries = self.around.disk.list(folder, 10_000);
+            entries.is_none_or(|all| all.iter().any(|(name, _)| is_dashed(name)))
+                || self
+                    .history
+                    .written
+                    .iter()
+                    .flat_map(|path| path.iter())
+                    .any(is_dashed)
+        };
+        let found = arg.value.found().filter(|found| found.unprefixed);
+        arg.may_be_flag() || found.is_some_and(|it| it.folder.as_ref().is_none_or(has_dashed_name))
+    }
+
+    /// Adds the use of the file or files that `arg` names.
+    pub(crate) fn access(&self, arg: &Arg, mode: Mode, reach: Reach, accesses: &mut Vec<Access>) {
+        let mut add = |place, reach| {
+            accesses.push(Access {
+                mode,
+                place,
+                reach,
+                command: None,
+                span: arg.span.clone(),
+            });
+        };
+        match (arg.known(), arg.value.shape()) {
+            (Some(text), _) if text.is_empty() || is_stream(text, mode) => {}
+            (_, Some(Shape::Pipe(_))) => {}
+            (Some(text), _) if let Some(path) = self.path(text) => {
+                for original in self.history.originals(&path, self.around.disk) {
+                    add(Place::Known(original), reach.clone());
+                }
+                add(Place::Known(path), reach);
+            }
+            (_, Some(Shape::Paths(found))) if found.folder == self.folder => {
+                for root in &found.roots {
+                    add(
+                        Place::Known(root.clone()),
+                        Reach::Beneath(narrowed(found, mode, &reach)),
+                    );
+                }
+            }
+            _ => add(Place::Unknown(arg.text().to_owned()), reach),
+        }
+    }
+}
+
+/// What is used when a program is given the listed paths.
+fn narrowed(found: &Found, mode: Mode, reach: &Reach) -> Filter {
+    let enters_folders = *reach != Reach::Itself && !found.files_only && mode != Mode::Delete;
+    if !enters_folders {
+        return found.filter.clone();
+    }
+    let own = match reach {
+        Reach::Beneath(filter) => filter.clone(),
+        _ => Filter::default(),
+    };
+    // A listed file is used whatever the program's own filter says.
+    let both_pick = !own.names.is_empty() && !found.filter.names.is_empty();
+    let names = own
+        .names
+        .iter()
+        .chain(&found.filter.names)
+        .filter(|_| both_pick);
+    Filter {
+        names: names.cloned().collect(),
+        skips_hidden: own.skips_hidden && found.filter.skips_hidden,
+        skips_ignored: own.skips_ignored && found.filter.skips_ignored,
+        follows_links: own.follows_links || found.filter.follows_links,
+        opens_links: found.filter.opens_links,
+        splits_names: found.filter.splits_names,
+        ..Filter::default()
+    }
+}

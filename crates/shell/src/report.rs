@@ -1,0 +1,185 @@
+//! Collects the analysis, without the repeats that loops and branches cause.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use crate::analysis::{Access, Analysis, Fetch, Finding, Guard, Mode, Place};
+use crate::command::{Command, Nature, Remote, Word};
+use crate::disk::{Disk, FileKind};
+use crate::syntax::Span;
+
+/// How far back a repeat is looked for. A missed one only makes the lists longer.
+const RECENT: usize = 24;
+
+/// What the line has done to the disk so far, which the disk doesn't show yet.
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub(crate) written: Vec<PathBuf>,
+    pub(crate) downloaded: Vec<PathBuf>,
+    pub(crate) copies: Vec<Copied>,
+    /// A folder may be gone.
+    pub(crate) is_disturbed: bool,
+}
+
+/// A path that the line makes from another.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Copied {
+    pub(crate) new: PathBuf,
+    pub(crate) original: PathBuf,
+    /// It is a link to the original, not a copy of it.
+    pub(crate) is_link: bool,
+}
+
+impl History {
+    pub(crate) fn has_written(&self, path: &Path) -> bool {
+        self.written.iter().any(|written| written == path)
+    }
+
+    /// Where `path` leads through a link that the line has made, copied or moved.
+    pub(crate) fn originals(&self, path: &Path, disk: &dyn Disk) -> Vec<PathBuf> {
+        let (mut path, mut originals) = (Cow::from(path), Vec::new());
+        for copy in self.copies.iter().rev() {
+            let Ok(rest) = path.strip_prefix(&copy.new) else {
+                continue;
+            };
+            let original: PathBuf = copy.original.iter().chain(rest).collect();
+            let mut steps = original.ancestors().take(rest.iter().count() + 1);
+            if copy.is_link || steps.any(|step| disk.kind(step) == Some(FileKind::Link)) {
+                originals.push(original.clone());
+            }
+            path = original.into();
+        }
+        originals
+    }
+
+    /// Grows whenever something is added.
+    pub(crate) fn progress(&self) -> usize {
+        self.written.len() + self.downloaded.len() + usize::from(self.is_disturbed)
+    }
+}
+
+/// One command with what it uses.
+#[derive(Debug, Default)]
+pub(crate) struct Entry {
+    pub(crate) command: Command,
+    pub(crate) accesses: Vec<Access>,
+    pub(crate) fetches: Vec<Fetch>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) copies: Vec<Copied>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    analysis: Analysis,
+    pub(crate) history: History,
+    /// How many commands so far bring in content from the network.
+    pub(crate) downloads: usize,
+}
+
+/// Adds an item unless it is a recent one, and returns its index.
+fn add<T: PartialEq>(list: &mut Vec<T>, item: T, is_near: impl Fn(&T, &T) -> bool) -> usize {
+    let mut recent = list.iter().enumerate().rev().take(RECENT);
+    let found = recent.find(|(_, other)| is_near(other, &item) && **other == item);
+    found.map(|(index, _)| index).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+impl Report {
+    /// Adds a command with what it uses, and returns its index.
+    pub(crate) fn entry(&mut self, entry: Entry) -> usize {
+        let is_download = entry.command.remote != Remote::None;
+        self.downloads += usize::from(is_download);
+        self.history.is_disturbed |= entry.command.nature >= Nature::LocalGit;
+        let index = add(&mut self.analysis.commands, entry.command, |a, b| {
+            a.span == b.span
+        });
+        let command = Some(index);
+        for access in entry.accesses {
+            self.access(Access { command, ..access }, is_download);
+        }
+        for copy in entry.copies {
+            add(&mut self.history.copies, copy, |_, _| true);
+        }
+        for fetch in entry.fetches {
+            self.fetch(Fetch { command, ..fetch });
+        }
+        for finding in entry.findings {
+            let span = finding.span.clone();
+            let is_opaque = finding.guard == Guard::Opaque;
+            self.add_finding(Finding { command, ..finding });
+            if is_opaque {
+                self.unseen_command(&span);
+            }
+        }
+        index
+    }
+
+    pub(crate) fn access(&mut self, access: Access, is_download: bool) {
+        self.history.is_disturbed |= access.mode == Mode::Delete;
+        if let (Mode::Write, Place::Known(path)) = (access.mode, &access.place) {
+            let same = |a: &PathBuf, b: &PathBuf| a.as_os_str() == b.as_os_str();
+            add(&mut self.history.written, path.clone(), same);
+            if is_download {
+                add(&mut self.history.downloaded, path.clone(), same);
+            }
+        }
+        add(&mut self.analysis.accesses, access, |a, b| a.span == b.span);
+    }
+
+    pub(crate) fn fetch(&mut self, fetch: Fetch) {
+        add(&mut self.analysis.fetches, fetch, |_, _| true);
+    }
+
+    pub(crate) fn finding(
+        &mut self,
+        guard: Guard,
+        span: &Span,
+        reason: String,
+        name: Option<&str>,
+    ) {
+        self.add_finding(Finding {
+            guard,
+            reason,
+            name: name.map(str::to_owned),
+            command: None,
+            span: span.clone(),
+        });
+    }
+
+    fn add_finding(&mut self, finding: Finding) {
+        add(&mut self.analysis.findings, finding, |_, _| true);
+    }
+
+    /// Something could run that can't be seen.
+    pub(crate) fn opaque(&mut self, span: &Span, reason: String) {
+        self.finding(Guard::Opaque, span, reason, None);
+        self.unseen_command(span);
+    }
+
+    /// Stands for what can't be seen, so that a deny still asks when the guard is off.
+    fn unseen_command(&mut self, span: &Span) {
+        let command = Command {
+            words: vec![Word::unseen()],
+            span: span.clone(),
+            ..Command::default()
+        };
+        add(&mut self.analysis.commands, command, |a, b| {
+            a.span == b.span
+        });
+    }
+
+    pub(crate) fn finish(mut self, line: &str) -> Analysis {
+        for command in &mut self.analysis.commands {
+            if let [word] = command.words.as_mut_slice()
+                && !word.known
+                && word.text.is_empty()
+            {
+                let written = line.get(command.span.clone()).unwrap_or(line);
+                word.text = written.chars().take(400).collect();
+            }
+        }
+        self.analysis
+    }
+}
