@@ -1,5 +1,6 @@
 //! Finds, reads and caches the policy files that apply in a project.
 
+pub mod edit;
 pub mod foreign;
 mod loader;
 mod project;
@@ -18,6 +19,7 @@ use self::loader::{Compiled, Loader};
 pub use self::project::Project;
 use self::project::real_path;
 use self::reading::Reading;
+pub(crate) use self::reading::{read_text, write_atomically};
 pub use self::trust::ProjectFile;
 use crate::Home;
 

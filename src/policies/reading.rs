@@ -122,7 +122,7 @@ fn stat(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// The text of a policy file. A pipe or device, which could hang the reader, is an error.
-pub(super) fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -135,7 +135,7 @@ pub(super) fn read_text(path: &Path) -> io::Result<String> {
 }
 
 /// Replaces a file in one step, through a symlink if it is one, keeping its mode.
-pub(super) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let path = super::project::real_path(path);
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;

@@ -8,7 +8,8 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use crate::pattern::{Target, glob};
 
-/// Text that a token must hold. Letter case is ignored, and a collision only adds a candidate.
+/// Text that a token must hold. Letter case and the kind of punctuation are ignored, and a
+/// collision only adds a candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
     part: Part,
@@ -63,8 +64,15 @@ impl Key {
             Part::First(_) => 1,
             Part::Last(_) => 2,
         };
+        let loosen = |&byte| {
+            if byte == b'-' || byte == b'.' {
+                b'_'
+            } else {
+                byte
+            }
+        };
         let start = mix(0xcbf2_9ce4_8422_2325, seed);
-        let hash = bytes.iter().copied().fold(start, mix);
+        let hash = bytes.iter().map(loosen).fold(start, mix);
         Self { part, hash }
     }
 }

@@ -8,12 +8,15 @@
 
 mod call;
 mod disk;
+pub mod edit;
 mod file;
 mod guards;
 mod ignored;
 mod index;
 mod judge;
+mod lint;
 mod options;
+mod path_rules;
 mod pattern;
 mod policy;
 mod precedence;
@@ -26,8 +29,10 @@ mod verdict;
 pub use call::{Call, Change, Intent, Replacement, ToolClass};
 pub use file::{Example, LoadError, PolicyFile};
 pub use guards::protection::PROJECT_FOLDER;
+pub use lint::{Finding, FindingKind};
 pub use options::Preset;
-pub use pattern::Syntax;
+pub use path_rules::{Anchor, PathRules, PathStatus};
+pub use pattern::{Syntax, check_pattern, name_matches};
 pub use policy::{Context, Layer, Places, Policy, Restriction, Role, Sources};
 pub use reason::ReasonCode;
 pub use rule::Rule;

@@ -20,6 +20,8 @@ pub enum Preset {
     /// Looking, and editing the project.
     #[default]
     ApproveForMe,
+    /// Looking, in the project.
+    ReadOnly,
     /// Only a host's bookkeeping.
     RequireApproval,
     /// Nothing.
@@ -28,8 +30,9 @@ pub enum Preset {
 
 impl Preset {
     /// Every preset.
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::RequireApproval,
+        Self::ReadOnly,
         Self::ApproveForMe,
         Self::FullAccess,
         Self::None,
@@ -40,6 +43,7 @@ impl Preset {
         match self {
             Self::FullAccess => "full-access",
             Self::ApproveForMe => "approve-for-me",
+            Self::ReadOnly => "read-only",
             Self::RequireApproval => "require-approval",
             Self::None => "none",
         }
@@ -53,6 +57,7 @@ impl Preset {
                 "Looking, editing the project and local git run. \
                  Running code, the network and other paths ask."
             }
+            Self::ReadOnly => "Looking at the project runs. Every change asks.",
             Self::RequireApproval => "Everything asks, except a host's to-do lists and plans.",
             Self::None => "Only the written rules allow anything.",
         }
@@ -168,7 +173,7 @@ impl Options {
     fn session_check(&self) -> Effect {
         match self.preset() {
             Preset::FullAccess | Preset::None => Effect::Allow,
-            Preset::ApproveForMe | Preset::RequireApproval => Effect::Ask,
+            Preset::ApproveForMe | Preset::ReadOnly | Preset::RequireApproval => Effect::Ask,
         }
     }
 }

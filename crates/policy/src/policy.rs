@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{NoDisk, RootedDisk};
 use crate::options::Options;
+use crate::rule::RuleSet;
 use crate::{
     Call, Effect, Kind, LoadError, Pattern, PolicyFile, Preset, ReasonCode, Settings, Verdict,
     judge,
@@ -89,6 +90,7 @@ pub(crate) struct View {
     pub options: Options,
     pub declared: Declarations,
     pub guards_off: Vec<ReasonCode>,
+    pub has_line_rules: bool,
 }
 
 /// What a judgement depends on besides the policy and the call.
@@ -200,10 +202,20 @@ impl Policy {
             let reason = format!("No policy file has a [profile.{name}].");
             return Verdict::refusal(call, ReasonCode::UnknownProfile, reason);
         }
-        Verdict {
-            notices: self.notices.clone(),
-            ..judge::judge(self, call, context, disk)
+        let mut verdict = judge::judge(self, self.profile_of(call), call, context, disk);
+        // An agent picks its sub-agents' names, so a profile of that name can only tighten.
+        if let Some(name) = call
+            .subagent
+            .as_deref()
+            .filter(|name| self.has_profile(name))
+        {
+            let own = judge::judge(self, Some(name), call, context, disk);
+            if own.effect > verdict.effect {
+                verdict = own;
+            }
         }
+        verdict.notices.clone_from(&self.notices);
+        verdict
     }
 
     /// Whether the tools that `call` names are denied whatever their arguments, so that a list of
@@ -284,11 +296,25 @@ impl Layer {
 
 impl View {
     fn new(layers: &[Layer], profile: &str) -> Self {
-        let general = layers.iter().map(|layer| (layer, &layer.file.general));
-        let of_profile =
-            (layers.iter()).filter_map(|layer| Some((layer, layer.file.profiles.get(profile)?)));
-        let sections: Vec<_> = general.chain(of_profile).collect();
-        let mut view = Self::default();
+        let mut sections = Vec::new();
+        for layer in layers {
+            sections.extend(
+                layer
+                    .file
+                    .sections_for(profile)
+                    .map(|section| (layer, section)),
+            );
+        }
+        sections.sort_by_key(|(_, section)| section.is_profile);
+        let commands = sections
+            .iter()
+            .filter_map(|(_, section)| section.rules(Kind::Shell));
+        let mut view = Self {
+            has_line_rules: commands
+                .flat_map(RuleSet::rules)
+                .any(|rule| rule.conditions.whole_line),
+            ..Self::default()
+        };
         let mut managed = Options::default();
         for (layer, section) in sections.iter().filter(|(layer, _)| layer.role.can_loosen()) {
             let options = if layer.role.is_managed() {

@@ -7,6 +7,7 @@ use holdpoint_shell::Fit;
 use crate::file::Order;
 use crate::pattern::{Bases, Specificity, Target, below};
 use crate::policy::View;
+use crate::rule::RuleSet;
 use crate::{Effect, Kind, Layer, Policy, Preset, Quorum, ReasonCode, Role, Rule};
 
 /// How one action was judged.
@@ -29,8 +30,17 @@ pub(crate) struct Case<'t> {
     pub need: Need,
     /// Why it needs approval, if it does.
     pub why: &'t str,
-    /// A rule for every command passes it over, since it only leads up to another.
-    pub is_incidental: bool,
+    pub heeds: Heeds,
+}
+
+/// Which rules an action is subject to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Heeds {
+    All,
+    /// Not the rule for every command, since this one only leads up to another.
+    AllButCatchAll,
+    /// Only those without a wildcard.
+    Exact,
 }
 
 /// What it takes to allow an action for which no rule is written.
@@ -42,6 +52,8 @@ pub(crate) enum Need {
     ItsCommand,
     /// Any preset.
     Bookkeeping,
+    /// `read-only`.
+    Looking,
     /// `approve-for-me`.
     Routine,
     /// `full-access`.
@@ -129,7 +141,7 @@ impl<'t> Case<'t> {
             target,
             need,
             why,
-            is_incidental: false,
+            heeds: Heeds::All,
         }
     }
 }
@@ -201,8 +213,9 @@ impl<'p> Rules<'p> {
 
     fn hear(&self, layer: &'p Layer, case: &Case<'_>, said: &mut Said<'p>) {
         let bases = self.bases_of(layer);
-        let sections = layer.file.sections_for(self.profile).enumerate();
-        let sets = sections.filter_map(|(at, section)| Some((at > 0, section.rules(case.kind)?)));
+        let sections = layer.file.sections_for(self.profile);
+        let sets =
+            sections.filter_map(|section| Some((section.is_profile, section.rules(case.kind)?)));
         let Some(target) = case.target else {
             let objections = sets.filter_map(|(_, set)| set.any_objection());
             said.possible_deny = said.possible_deny.or(objections.last());
@@ -212,7 +225,11 @@ impl<'p> Rules<'p> {
             let fitting = set.fitting(target, &bases);
             fitting.map(move |(rule, fit)| (in_profile, rule, fit))
         });
-        let fitting = fitting.filter(|(_, rule, _)| !(case.is_incidental && rule.pattern == "*"));
+        let fitting = fitting.filter(|(_, rule, _)| match case.heeds {
+            Heeds::All => true,
+            Heeds::AllButCatchAll => rule.pattern != "*",
+            Heeds::Exact => rule.specificity(&bases).exact,
+        });
         let mut note = |(in_profile, rule, fit): (bool, &'p Rule, Fit)| {
             said.note(rule, fit, layer.role, || {
                 (in_profile, rule.specificity(&bases))
@@ -262,10 +279,24 @@ impl<'p> Rules<'p> {
 
     /// Whether any file has a deny or an ask of `kind`.
     pub fn has_objections(&self, kind: Kind) -> bool {
+        self.sets(kind).any(|set| set.any_objection().is_some())
+    }
+
+    /// Every rule of `kind`.
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &'p Rule> {
+        self.sets(kind).flat_map(RuleSet::rules)
+    }
+
+    fn sets(&self, kind: Kind) -> impl Iterator<Item = &'p RuleSet> {
         let files = self.policy.layers.iter().map(|layer| &layer.file);
         let sections = files.flat_map(|file| file.sections_for(self.profile));
-        let mut sets = sections.filter_map(|section| section.rules(kind));
-        sets.any(|set| set.any_objection().is_some())
+        sections.filter_map(move |section| section.rules(kind))
+    }
+
+    /// Whether `deny` holds wherever its pattern matches, with no exception or later rule.
+    pub fn is_final(&self, deny: &Rule) -> bool {
+        let overrides = |layer: &Layer| layer.file.name == deny.file && layer.file.is_last_match();
+        deny.conditions.is_empty() && !self.policy.layers.iter().any(overrides)
     }
 
     /// The ask of a guard, unless it is switched off.
@@ -363,13 +394,14 @@ fn unstated<'p>(case: &Case<'_>, preset: Preset, default: Effect) -> Ruling<'p> 
         (Need::Doubtful, ..) if case.target.is_some() => ask(ReasonCode::Doubt),
         (Need::Doubtful, ..) => ask(ReasonCode::Unknown),
         (_, Preset::FullAccess, _) => allow(ReasonCode::Preset, "full-access allows it."),
-        (Need::Routine, Preset::ApproveForMe, _) => {
+        (Need::Looking, Preset::ReadOnly, _) => allow(ReasonCode::Preset, "read-only allows it."),
+        (Need::Looking | Need::Routine, Preset::ApproveForMe, _) => {
             allow(ReasonCode::Preset, "approve-for-me allows it.")
         }
-        (Need::Bookkeeping, Preset::ApproveForMe | Preset::RequireApproval, _) => {
+        (Need::Bookkeeping, ..) if preset != Preset::None => {
             allow(ReasonCode::Preset, "It is a host's own bookkeeping.")
         }
-        (Need::Routine, Preset::RequireApproval, _) => {
+        (Need::Looking | Need::Routine, Preset::RequireApproval, _) => {
             Ruling::ask(ReasonCode::Preset, "require-approval asks for everything.")
         }
         (_, Preset::RequireApproval, _) => ask(ReasonCode::Preset),

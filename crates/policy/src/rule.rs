@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use holdpoint_shell::Fit;
 
-use crate::index::Index;
+use crate::index::{Index, Key};
 use crate::pattern::{ArgumentPattern, Bases, Matcher, Specificity, Syntax, Target};
 use crate::{Effect, Kind, Pattern, Quorum, RuleRef, ToolClass};
 
@@ -40,6 +40,10 @@ pub(crate) struct Conditions {
     /// `arguments` as written.
     pub written_arguments: BTreeMap<String, Vec<String>>,
     pub class: Option<ToolClass>,
+    /// `except` as written.
+    pub written_except: Vec<String>,
+    pub arguments_syntax: Syntax,
+    pub whole_line: bool,
 }
 
 impl Conditions {
@@ -60,6 +64,7 @@ impl Conditions {
             self.arguments.push(pattern);
         }
         self.written_arguments = written;
+        self.arguments_syntax = syntax;
         Ok(())
     }
 }
@@ -104,6 +109,9 @@ impl Rule {
 
     pub(crate) fn fit(&self, target: Target<'_>, bases: &Bases<'_>) -> Fit {
         let conditions = &self.conditions;
+        if conditions.whole_line != matches!(target, Target::Line(_)) {
+            return Fit::No;
+        }
         let mut fit = self.matcher.fit(target, bases);
         if fit == Fit::No {
             return fit;
@@ -133,6 +141,13 @@ impl Rule {
         specificity.literal += arguments.map(ArgumentPattern::literal_len).sum::<usize>();
         specificity.literal += usize::from(self.conditions.class.is_some());
         specificity
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        if self.conditions.whole_line {
+            return Vec::new();
+        }
+        self.matcher.keys()
     }
 
     pub(crate) fn reference(&self) -> RuleRef {
@@ -167,9 +182,10 @@ impl RuleSet {
         rules.sort_by_key(|rule| rule.position);
         let commands = rules.iter().filter(|rule| rule.kind == Kind::Shell);
         Self {
-            index: Index::new(rules.iter().map(|rule| rule.matcher.keys())),
+            index: Index::new(rules.iter().map(Rule::keys)),
             by_program: Index::new(commands.map(|rule| match rule.effect {
-                Effect::Allow => rule.matcher.keys(),
+                _ if rule.conditions.whole_line => Vec::new(),
+                Effect::Allow => rule.keys(),
                 Effect::Ask | Effect::Deny => rule.matcher.program_keys(),
             })),
             first_objection: rules.iter().position(|rule| rule.effect != Effect::Allow),

@@ -63,6 +63,14 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The pattern for every action of this kind. For an allow of paths, that is the project.
+    pub fn everything(self) -> &'static str {
+        match self {
+            Self::Read | Self::Write => "**",
+            Self::Shell | Self::Fetch | Self::Tool => "*",
+        }
+    }
+
     /// Every kind.
     pub const ALL: [Self; 5] = [
         Self::Shell,

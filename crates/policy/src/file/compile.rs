@@ -33,9 +33,16 @@ impl Source<'_> {
                 return Err(self.error(at, "a key of [approval] is also set at the top"));
             }
         }
+        if let Some(inherit) = &general.inherit {
+            return Err(self.error(inherit.at, "only a profile takes `inherit`"));
+        }
         let mut profiles = BTreeMap::new();
         for (name, section) in whole.profile.unwrap_or_default() {
-            profiles.insert(name, self.section(section)?);
+            let profile = Section {
+                is_profile: true,
+                ..self.section(section)?
+            };
+            profiles.insert(name, profile);
         }
         let mut examples = Vec::new();
         for expectation in whole.test.unwrap_or_default() {
@@ -108,6 +115,8 @@ impl Source<'_> {
             rules: rules.into_iter().map(indexed).collect(),
             options,
             declared,
+            is_profile: false,
+            stands_alone: section.inherit.is_some_and(|inherit| !inherit.value),
         })
     }
 
@@ -192,8 +201,16 @@ impl Source<'_> {
         if long.args.is_some() && kind != Kind::Tool {
             return Err(self.error(at, "only a `tool` rule takes `args`"));
         }
+        let whole_line = long.whole_line.unwrap_or_default();
+        if whole_line
+            && (kind != Kind::Shell || effect == Effect::Allow || syntax == Syntax::Native)
+        {
+            let cause = "`whole_line` is for a shell deny or ask with a wildcard or regex `syntax`";
+            return Err(self.error(at, cause));
+        }
 
         let mut conditions = Conditions {
+            whole_line,
             class: long.class,
             ..Conditions::default()
         };
@@ -207,6 +224,7 @@ impl Source<'_> {
             let bad = |cause| format!("bad exception {:?}: {cause}", text.value);
             let exception = exception.map_err(|cause| self.error(text.at, bad(cause)))?;
             conditions.except.push(exception);
+            conditions.written_except.push(text.value);
         }
         let mut arguments = BTreeMap::new();
         let arguments_syntax = long.args_syntax.unwrap_or_default();

@@ -29,6 +29,8 @@ pub(super) struct Document {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Section {
+    /// In a profile: false leaves out this file's general rules and options.
+    pub inherit: Option<Located<bool>>,
     /// What is allowed where no rule speaks.
     pub preset: Option<Preset>,
     /// What happens when nothing matches. "deny" drops the preset.
@@ -191,6 +193,8 @@ pub(super) struct LongRule {
     pub reason: Option<String>,
     /// How the patterns are read.
     pub syntax: Option<Syntax>,
+    /// For a shell deny or ask with a `syntax`: match the whole line, not each command in it.
+    pub whole_line: Option<bool>,
     /// How the patterns in `args` are read.
     pub args_syntax: Option<Syntax>,
     /// For an ask in the managed file: the people or groups who may approve.

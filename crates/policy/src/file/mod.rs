@@ -15,7 +15,7 @@ use toml::de::{DeTable, Deserializer};
 pub(crate) use self::format::Order;
 use crate::options::Options;
 use crate::rule::{Rule, RuleSet};
-use crate::settings::WrittenSettings;
+use crate::settings::{Settings, WrittenSettings};
 use crate::{Effect, Kind, Preset, ReasonCode, ToolClass};
 
 /// The keys of [`format::WholeFile`]. All others belong to the general section.
@@ -56,6 +56,9 @@ pub(crate) struct Section {
     rules: BTreeMap<Kind, RuleSet>,
     pub options: Options,
     pub declared: Declarations,
+    pub is_profile: bool,
+    /// The general section doesn't apply along with it.
+    stands_alone: bool,
 }
 
 /// A call and the verdict that its file expects for it.
@@ -150,6 +153,14 @@ impl PolicyFile {
         }
     }
 
+    /// The settings that it would give as the user's file.
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::with_timeout(self.general.options.timeout_secs);
+        settings.take_lifetimes(&self.settings);
+        settings.take_machine(&self.settings);
+        settings
+    }
+
     /// Its `[[test]]` entries.
     pub fn examples(&self) -> &[Example] {
         &self.examples
@@ -167,7 +178,9 @@ impl PolicyFile {
 
     /// The sections that apply under `profile`, the general one first.
     pub(crate) fn sections_for(&self, profile: &str) -> impl Iterator<Item = &Section> {
-        std::iter::once(&self.general).chain(self.profiles.get(profile))
+        let own = self.profiles.get(profile);
+        let inherits = own.is_none_or(|own| !own.stands_alone);
+        inherits.then_some(&self.general).into_iter().chain(own)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::precedence::Ruling;
 use crate::{Change, ReasonCode};
 
 /// Where `holdpoint init` writes, from the home folder.
-const USUAL_FILES: [&str; 6] = [
+pub(crate) const USUAL_FILES: [&str; 6] = [
     ".claude/settings.json",
     ".codex/hooks.json",
     ".gemini/settings.json",

@@ -11,7 +11,7 @@ use super::paths::PathUse;
 use super::{Conduct, Entry, Judge};
 use crate::guards::protection;
 use crate::pattern::Target;
-use crate::precedence::{Case, Need, Ruling};
+use crate::precedence::{Case, Heeds, Need, Ruling};
 use crate::{Effect, Kind, ReasonCode};
 
 /// What a command's place in its line adds to its judgement.
@@ -65,6 +65,10 @@ impl<'a> Judge<'a> {
                 self.unknown_url(&fetch.url, span);
             }
         }
+        if self.rules.view.has_line_rules {
+            let case = Case::new(Kind::Shell, Some(Target::Line(line)), Need::Nothing, "");
+            self.enter_if_objected(case, line);
+        }
         if self.actions.len() == entered {
             let ruling = Ruling::new(Effect::Allow, ReasonCode::Harmless, "It runs nothing.");
             self.enter_alone(Kind::Shell, line, None, ruling);
@@ -85,8 +89,13 @@ impl<'a> Judge<'a> {
 
     fn command(&mut self, command: &Command, setting: Setting<'_>) {
         let (need, why) = need_of(command);
+        let is_incidental = need == Need::Nothing && setting.line_has_effect;
         let case = Case {
-            is_incidental: need == Need::Nothing && setting.line_has_effect,
+            heeds: if is_incidental {
+                Heeds::AllButCatchAll
+            } else {
+                Heeds::All
+            },
             ..Case::new(Kind::Shell, Some(Target::Command(command)), need, why)
         };
         let mut ruling = self.decide(&case);
@@ -160,7 +169,8 @@ fn need_of(command: &Command) -> (Need, &str) {
     }
     let (need, why) = match command.nature {
         Nature::Inert => (Need::Nothing, ""),
-        Nature::Looks | Nature::Edits | Nature::LocalGit => (Need::Routine, ""),
+        Nature::Looks => (Need::Looking, ""),
+        Nature::Edits | Nature::LocalGit => (Need::Routine, ""),
         Nature::RunsCode => (Need::Unusual, "It runs code, and no rule allows it."),
         Nature::Other => (Need::Unusual, "No rule allows it."),
     };

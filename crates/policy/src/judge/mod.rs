@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use holdpoint_shell::{Disk, Fit};
 
+pub(crate) use self::remember::CODE_ARGUMENTS;
 use self::session::Conduct;
 pub(crate) use self::tools::always_denies;
 use crate::options::OnTimeout;
@@ -55,6 +56,7 @@ struct Entry<'t> {
 
 pub(crate) fn judge(
     policy: &Policy,
+    profile: Option<&str>,
     call: &Call,
     context: &Context<'_>,
     disk: &dyn Disk,
@@ -72,7 +74,7 @@ pub(crate) fn judge(
     };
     let root = context.project.to_string_lossy();
     let mut judge = Judge {
-        rules: Rules::new(policy, policy.profile_of(call), &root),
+        rules: Rules::new(policy, profile, &root),
         call,
         context,
         disk,
@@ -94,6 +96,7 @@ pub(crate) fn judge(
         judge.intent = at;
         judge.intent(intent);
     }
+    judge.host_tool();
     judge.risk_keywords();
     judge.verdict()
 }
@@ -158,6 +161,20 @@ impl<'a> Judge<'a> {
             ruling.tighten(Some(Ruling::new(effect, ReasonCode::Restriction, reason)));
         }
         ruling
+    }
+
+    /// Enters an action that needs no allow, if a deny or an ask is written for it.
+    fn enter_if_objected(&mut self, case: Case<'_>, subject: &str) {
+        let ruling = self.decide(&case);
+        if ruling.effect != Effect::Allow && ruling.rule.is_some() {
+            let entry = Entry {
+                case,
+                subject: subject.to_owned(),
+                span: None,
+                conduct: Conduct::Looks,
+            };
+            self.enter(entry, ruling);
+        }
     }
 
     /// Enters an action that nothing can be remembered for.

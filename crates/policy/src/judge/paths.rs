@@ -137,6 +137,7 @@ impl<'a> Judge<'a> {
             _ if usage.mode == Mode::Delete && target.deep && !usage.with_command => {
                 (Need::Unusual, "It deletes a whole folder.")
             }
+            _ if kind == Kind::Read => (Need::Looking, ""),
             Zone::Project | Zone::Temp => (Need::Routine, ""),
         };
         let case = Case::new(kind, Some(Target::Path(target)), need, why);

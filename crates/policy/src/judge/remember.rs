@@ -23,7 +23,7 @@ const TARGET_ARGUMENTS: &str = "owner repo repository org organization project p
     collection bucket namespace cluster account accountid host to recipient recipients";
 
 /// Arguments that hold code, for which only the very same call is saved.
-const CODE_ARGUMENTS: &str = "sql code script command cmd statement expression function source \
+pub(crate) const CODE_ARGUMENTS: &str = "sql code script command cmd statement expression function source \
     cypher graphql mutation pipeline";
 
 /// In a tool's name, these say that whatever it is given may be code.
@@ -37,6 +37,7 @@ impl Judge<'_> {
             Target::Command(command) => names_another_program(&grant.pattern, command),
             Target::Tool(tool) => (grant.definition.as_deref())
                 .is_some_and(|granted| tool.definition != Some(granted)),
+            Target::Line(_) => true,
             Target::Path(_) | Target::Url(_) => false,
         };
         if is_for_another {
@@ -66,7 +67,7 @@ impl Judge<'_> {
     ) -> Remember {
         let plain = |text: Option<String>| text.map(|text| Pattern::new(case.kind, text));
         let [reusable, exact] = match case.target {
-            None => [None, None],
+            None | Some(Target::Line(_)) => [None, None],
             Some(Target::Command(command)) => {
                 [command.reusable_pattern(), command.exact_pattern()].map(plain)
             }

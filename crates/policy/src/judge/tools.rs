@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::path::Path;
 
+use holdpoint_shell::Fit;
 use serde_json::Value;
 
 use super::{Conduct, Entry, Judge};
 use crate::pattern::{Target, ToolTarget, UrlTarget, glob};
-use crate::precedence::{Case, Need, Rules, Ruling};
-use crate::{Call, Effect, Intent, Kind, Policy, ReasonCode, ToolClass};
+use crate::precedence::{Case, Heeds, Need, Rules, Ruling};
+use crate::{Call, Effect, Intent, Kind, Policy, ReasonCode, Rule, ToolClass};
 
 const ON_NETWORK: &str = "It reaches the network, and no rule allows this host.";
 
@@ -96,6 +97,30 @@ impl Judge<'_> {
         self.enter(entry, ruling);
     }
 
+    /// A rule that names a host's tool holds although the call is judged as a read, say.
+    pub(super) fn host_tool(&mut self) {
+        let call = self.call;
+        let is_judged = call
+            .intents
+            .iter()
+            .any(|intent| intent.kind() == Kind::Tool);
+        if is_judged || call.intents.is_empty() || !self.rules.has_objections(Kind::Tool) {
+            return;
+        }
+        let tool = ToolTarget {
+            name: &call.tool,
+            class: ToolClass::default(),
+            arguments: &call.arguments,
+            definition: None,
+        };
+        let case = Case {
+            heeds: Heeds::Exact,
+            need: Need::Nothing,
+            ..case_of(&tool)
+        };
+        self.enter_if_objected(case, &call.tool);
+    }
+
     /// Asks for a tool whose name holds a risk keyword, whatever allows it.
     pub(super) fn risk_keywords(&mut self) {
         let (call, keywords) = (self.call, &self.rules.view.options.risk_keywords);
@@ -143,25 +168,12 @@ pub(crate) fn always_denies(policy: &Policy, call: &Call, project: &Path) -> boo
             definition: None,
         };
         let ruling = rules.decide(&case_of(&tool), &|| None);
-        let is_final = ruling.rule.is_some_and(|rule| {
-            let overrides =
-                |layer: &crate::Layer| layer.file.name == rule.file && layer.file.is_last_match();
-            rule.conditions.arguments.is_empty() && !policy.layers.iter().any(overrides)
-        });
-        let depends_on_arguments = || {
-            let all = policy
-                .layers
-                .iter()
-                .flat_map(|layer| layer.file.sections_for(rules.profile));
-            let mut all = all
-                .filter_map(|s| s.rules(Kind::Tool))
-                .flat_map(|set| set.rules());
-            all.any(|rule| {
-                !rule.conditions.arguments.is_empty()
-                    && rule.matcher.fit(Target::Tool(&tool), &rules.bases)
-                        != holdpoint_shell::Fit::No
-            })
+        let is_final = ruling.rule.is_some_and(|rule| rules.is_final(rule));
+        let turns_on_arguments = |rule: &Rule| {
+            !rule.conditions.arguments.is_empty()
+                && rule.matcher.fit(Target::Tool(&tool), &rules.bases) != Fit::No
         };
-        ruling.effect == Effect::Deny && (is_final || !depends_on_arguments())
+        ruling.effect == Effect::Deny
+            && (is_final || !rules.all(Kind::Tool).any(turns_on_arguments))
     })
 }

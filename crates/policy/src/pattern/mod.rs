@@ -5,8 +5,11 @@
 mod arguments;
 pub(crate) mod glob;
 mod path;
+mod path_target;
 mod text;
 mod url;
+
+use std::borrow::Cow;
 
 use holdpoint_shell::{Command, Fit};
 use schemars::JsonSchema;
@@ -14,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::arguments::{ArgumentPattern, WHOLE_ARGUMENTS, canonical_json};
-pub(crate) use self::path::{Bases, PathPattern, PathTarget, below};
+pub(crate) use self::path::{PathPattern, Stem};
+pub(crate) use self::path_target::{Bases, PathTarget, below};
 use self::text::TextPattern;
 use self::url::UrlPattern;
 pub(crate) use self::url::UrlTarget;
@@ -34,10 +38,23 @@ pub enum Syntax {
     Regex,
 }
 
+impl Syntax {
+    /// The word in files.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Wildcard => "wildcard",
+            Self::Regex => "regex",
+        }
+    }
+}
+
 /// What one action is about.
 #[derive(Clone, Copy)]
 pub(crate) enum Target<'a> {
     Command(&'a Command),
+    /// A whole command line, which only a `whole_line` rule matches.
+    Line(&'a str),
     Path(&'a PathTarget),
     Url(&'a UrlTarget),
     Tool(&'a ToolTarget<'a>),
@@ -89,7 +106,9 @@ impl Matcher {
                 Form::Path(PathPattern::parse(text.trim(), effect)?)
             }
             (Syntax::Native, Kind::Fetch) => Form::Url(UrlPattern::parse(text.trim(), wide)?),
-            (Syntax::Native, Kind::Tool) => Form::Name(glob::for_text(text.trim(), wide)),
+            (Syntax::Native, Kind::Tool) => {
+                Form::Name(glob::for_text(&loosen(text.trim(), wide), wide))
+            }
         };
         Ok(Self { form, wide })
     }
@@ -104,7 +123,7 @@ impl Matcher {
             (Form::Path(pattern), Target::Path(path)) => pattern.matches(path, bases),
             (Form::Url(pattern), Target::Url(url)) => pattern.matches(url),
             (Form::Name(pattern), Target::Tool(tool)) => {
-                glob::matches(pattern, tool.name, self.wide)
+                glob::matches(pattern, &loosen(tool.name, self.wide), self.wide)
             }
             _ => false,
         };
@@ -138,6 +157,14 @@ impl Matcher {
         }
     }
 
+    /// Where a path pattern starts.
+    pub fn stems(&self, bases: &Bases<'_>) -> Vec<Stem> {
+        match &self.form {
+            Form::Path(pattern) => pattern.stems(bases),
+            _ => Vec::new(),
+        }
+    }
+
     /// Like [`Self::keys`], for a command of which only the program is sure to be known.
     pub fn program_keys(&self) -> Vec<Key> {
         match &self.form {
@@ -145,6 +172,25 @@ impl Matcher {
             _ => self.keys(),
         }
     }
+}
+
+/// Hosts turn the punctuation in a tool's name into `_`, so a deny or an ask does too.
+fn loosen(name: &str, wide: bool) -> Cow<'_, str> {
+    if wide && name.contains(['-', '.']) {
+        name.replace(['-', '.'], "_").into()
+    } else {
+        name.into()
+    }
+}
+
+/// Checks a pattern as a rule with this `effect` would read it. The error names the cause.
+pub fn check_pattern(kind: Kind, text: &str, syntax: Syntax, effect: Effect) -> Result<(), String> {
+    Matcher::compile(kind, text, syntax, effect).map(drop)
+}
+
+/// Whether `name` matches `pattern`, in which `*` is any text and `?` one character.
+pub fn name_matches(pattern: &str, name: &str) -> bool {
+    glob::matches(&glob::for_text(pattern, false), name, false)
 }
 
 impl Target<'_> {
@@ -155,6 +201,7 @@ impl Target<'_> {
                 command.program().into_iter().for_each(&mut visit);
                 command.words.iter().for_each(|word| visit(&word.text));
             }
+            Self::Line(_) => {}
             Self::Path(path) => path.spellings().flat_map(|s| s.split('/')).for_each(visit),
             Self::Url(url) => url.tokens().for_each(visit),
             Self::Tool(tool) => tool.name.split('/').for_each(visit),

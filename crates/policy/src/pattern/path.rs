@@ -1,29 +1,9 @@
 //! Patterns for paths: `src/**`, `~/.ssh`, `**/*.{pem,key}`.
 
-use super::{Specificity, glob};
+use super::{Bases, PathTarget, Specificity, glob};
 use crate::Effect;
+use crate::disk::normalise;
 use crate::index::Key;
-
-/// The folders that patterns start from. All are real paths.
-#[derive(Clone, Copy)]
-pub(crate) struct Bases<'a> {
-    /// Where relative patterns start.
-    pub root: &'a str,
-    /// False if `root` is home or above it. Then no relative allow applies.
-    pub is_project: bool,
-    pub home: &'a str,
-}
-
-/// A path that is to be judged. Its spellings are absolute and hold no `.` or `..`.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct PathTarget {
-    /// With every symlink followed.
-    pub real: String,
-    /// As written, and after each symlink on the way, if those differ.
-    pub aliases: Vec<String>,
-    /// It is a folder, and what lies beneath it is used too.
-    pub deep: bool,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathPattern {
@@ -37,7 +17,19 @@ struct PathGlob {
     segments: Vec<Segment>,
     /// If it matches a folder, it matches all beneath.
     covers_beneath: bool,
+    /// Its leading names without a wildcard, in their written case.
+    stem: Stem,
     specificity: Specificity,
+}
+
+/// The part of a pattern that names one path.
+#[derive(Clone, Debug)]
+pub(crate) struct Stem {
+    pub path: String,
+    /// No wildcard follows, other than a last `/**`.
+    pub complete: bool,
+    /// It was written as a folder.
+    pub folder: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +48,24 @@ enum Segment {
     AnyDepth,
 }
 
+impl Stem {
+    fn of(text: &str) -> Self {
+        let whole = text
+            .strip_suffix("**")
+            .filter(|rest| rest.is_empty() || rest.ends_with('/'));
+        let names = names(whole.unwrap_or(text)).filter(|name| *name != "..");
+        let literal = names
+            .clone()
+            .take_while(|name| glob::specificity(name).exact);
+        let literal: Vec<&str> = literal.collect();
+        Self {
+            path: literal.join("/").replace('\\', ""),
+            complete: literal.len() == names.count(),
+            folder: whole.is_some() || text.ends_with('/'),
+        }
+    }
+}
+
 impl Segment {
     fn text(&self) -> &str {
         match self {
@@ -63,52 +73,6 @@ impl Segment {
             Self::AnyDepth => "**",
         }
     }
-}
-
-impl PathTarget {
-    /// A path without symlinks.
-    pub fn plain(real: String) -> Self {
-        Self {
-            real,
-            ..Self::default()
-        }
-    }
-
-    pub fn spellings(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.real)
-            .chain(&self.aliases)
-            .map(String::as_str)
-    }
-
-    /// The entry `name` of this folder.
-    pub fn child(&self, name: &str) -> Self {
-        let join = |folder: &str| [folder.trim_end_matches('/'), "/", name].concat();
-        Self {
-            real: join(&self.real),
-            aliases: self.aliases.iter().map(|alias| join(alias)).collect(),
-            deep: false,
-        }
-    }
-
-    pub fn name(&self) -> &str {
-        self.real.rsplit('/').next().unwrap_or_default()
-    }
-
-    /// What follows `folder` in the real path, if the path is that folder or lies beneath it.
-    pub fn beneath(&self, folder: &str) -> Option<&str> {
-        below(&self.real, folder)
-    }
-
-    /// Whether `path` is this folder or lies beneath it.
-    pub fn holds(&self, path: &str) -> bool {
-        self.spellings().any(|folder| below(path, folder).is_some())
-    }
-}
-
-/// What follows `folder` in `path`, if the path is that folder or lies beneath it.
-pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
-    rest.strip_prefix('/').or(rest.is_empty().then_some(""))
 }
 
 impl PathPattern {
@@ -159,19 +123,27 @@ impl PathPattern {
     /// The folder that a pattern starts from counts as literal text, so that `docs/**` and
     /// `~/project/docs/**` are equals.
     pub fn specificity(&self, bases: &Bases<'_>) -> Specificity {
-        let of = |glob: &PathGlob| {
-            let base = match glob.start {
-                Start::DiskRoot => "",
-                Start::Home => bases.home,
-                Start::Project(up) => ancestor(bases.root, up),
-                Start::Anywhere => bases.root,
-            };
-            Specificity {
-                literal: base.chars().count() + glob.specificity.literal,
-                exact: glob.specificity.exact,
-            }
+        let of = |glob: &PathGlob| Specificity {
+            literal: glob.base(bases).chars().count() + glob.specificity.literal,
+            exact: glob.specificity.exact,
         };
         self.alternatives.iter().map(of).min().unwrap_or_default()
+    }
+
+    /// Where each alternative starts. One that matches anywhere is placed in the project.
+    pub fn stems(&self, bases: &Bases<'_>) -> Vec<Stem> {
+        let applies = |glob: &&PathGlob| {
+            bases.is_project || self.wide || !matches!(glob.start, Start::Project(_))
+        };
+        let place = |glob: &PathGlob| Stem {
+            path: normalise(&format!("{}/{}", glob.base(bases), glob.stem.path)),
+            ..glob.stem
+        };
+        self.alternatives
+            .iter()
+            .filter(applies)
+            .map(place)
+            .collect()
     }
 
     pub fn keys(&self) -> Vec<Key> {
@@ -191,6 +163,7 @@ impl PathPattern {
 impl PathGlob {
     fn parse(text: &str, effect: Effect) -> Result<Self, String> {
         let (mut start, rest) = split_start(text)?;
+        let stem = Stem::of(rest.strip_prefix("**/").unwrap_or(rest));
         let rest = if effect == Effect::Allow {
             rest.into()
         } else {
@@ -224,8 +197,18 @@ impl PathGlob {
             start,
             segments,
             covers_beneath,
+            stem,
             specificity,
         })
+    }
+
+    fn base<'b>(&self, bases: &Bases<'b>) -> &'b str {
+        match self.start {
+            Start::DiskRoot => "",
+            Start::Home => bases.home,
+            Start::Project(up) => ancestor(bases.root, up),
+            Start::Anywhere => bases.root,
+        }
     }
 
     fn reaches_every_depth(&self) -> bool {
@@ -235,19 +218,14 @@ impl PathGlob {
     }
 
     fn matches(&self, path: &str, bases: &Bases<'_>, fold: bool) -> bool {
-        let base = match self.start {
-            Start::DiskRoot => "",
-            Start::Home => bases.home,
-            Start::Project(up) => ancestor(bases.root, up),
-            // A deny of `build` must not take in a whole project that lies in /srv/build.
-            Start::Anywhere => {
-                return self.matches_names(names(path), false, fold)
-                    || self.covers_beneath
-                        && self.matches_names(own_names(path, bases.root), true, fold);
-            }
-        };
+        // A deny of `build` must not take in a whole project that lies in /srv/build.
+        if self.start == Start::Anywhere {
+            return self.matches_names(names(path), false, fold)
+                || self.covers_beneath
+                    && self.matches_names(own_names(path, bases.root), true, fold);
+        }
         let mut names_left = names(path);
-        let is_beneath_base = names(base).all(|expected| {
+        let is_beneath_base = names(self.base(bases)).all(|expected| {
             let same =
                 |name: &str| name == expected || fold && glob::fold(name) == glob::fold(expected);
             names_left.next().is_some_and(same)

@@ -4,8 +4,7 @@
 use holdpoint_shell::{Command, Fit, Pattern as ShellPattern};
 use regex::Regex;
 
-use super::path::below;
-use super::{Bases, PathTarget, Specificity, Target, glob};
+use super::{Bases, PathTarget, Specificity, Target, below, glob};
 use crate::Kind;
 use crate::index::Key;
 
@@ -42,6 +41,7 @@ impl TextPattern {
         let matches = match target {
             Target::Command(command) if wide => return self.catches(command),
             Target::Command(command) => return self.covers(command),
+            Target::Line(line) => self.matches(line.trim(), false),
             Target::Path(path) => self.matches_path(path, bases, wide),
             Target::Url(target) => self.matches(target.url.as_str(), wide),
             Target::Tool(tool) => self.matches(tool.name, wide),

@@ -45,8 +45,7 @@ pub(crate) struct WrittenSettings {
 impl Settings {
     /// A managed file's setting replaces the user's, and lists are joined.
     pub(crate) fn new(layers: &[Layer], timeout_secs: Option<u64>) -> Self {
-        let mut settings = Self::default();
-        set(&mut settings.approval.timeout_secs, &timeout_secs);
+        let mut settings = Self::with_timeout(timeout_secs);
         for role in [Role::User, Role::Team, Role::Managed] {
             for layer in layers.iter().filter(|layer| layer.role == role) {
                 settings.take_lifetimes(&layer.file.settings);
@@ -58,13 +57,19 @@ impl Settings {
         settings
     }
 
-    fn take_lifetimes(&mut self, written: &WrittenSettings) {
+    pub(crate) fn with_timeout(timeout_secs: Option<u64>) -> Self {
+        let mut settings = Self::default();
+        set(&mut settings.approval.timeout_secs, &timeout_secs);
+        settings
+    }
+
+    pub(crate) fn take_lifetimes(&mut self, written: &WrittenSettings) {
         let approval = &mut self.approval;
         set(&mut approval.grant_ttl_secs, &written.grant_ttl_secs);
         set(&mut approval.session_idle_secs, &written.session_idle_secs);
     }
 
-    fn take_machine(&mut self, written: &WrittenSettings) {
+    pub(crate) fn take_machine(&mut self, written: &WrittenSettings) {
         self.approval.notify = written.notify.or(self.approval.notify);
         set(&mut self.log, &written.log);
         set(&mut self.server, &written.server);
