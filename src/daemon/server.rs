@@ -152,9 +152,9 @@ fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let served = runtime.block_on(run_services(&daemon));
 
     // Holders are cut off only by the end of the process, and then go to the next daemon.
-    let flushed = daemon.gate.broker().flush();
+    let flushed = daemon.gate.broker().finish();
     std::mem::forget((runtime, lock));
-    served.and(flushed.context("the log's last entries are lost"))
+    served.and(flushed.context("the log's last entries may be lost"))
 }
 
 async fn run_services(daemon: &Daemon) -> anyhow::Result<()> {

@@ -1,6 +1,8 @@
 //! The broker's thread. It writes plain verdicts to the log in batches, so that they never wait for
-//! the disk, and ends requests that are overdue. With neither to do, it doesn't wake.
+//! the disk, ends requests that are overdue, and erases the calls of those that are over. With
+//! nothing to do, it doesn't wake.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -16,6 +18,15 @@ const FLUSH_DELAY: Duration = Duration::from_millis(50);
 /// With this many entries unwritten, a call waits for the disk, and fails if the disk does.
 const MAX_BACKLOG: usize = 2000;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// How long the unredacted calls of ended requests gather before they are erased together.
+pub(super) const ERASE_DELAY: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Chore {
+    Flush,
+    Expire,
+    Erase,
+}
 
 #[derive(Default)]
 pub(super) struct Backlog {
@@ -30,16 +41,19 @@ struct State {
     entries: Vec<Entry>,
     /// How many entries have been recorded and not yet committed.
     waiting: usize,
-    flush_at: Option<Instant>,
-    expire_at: Option<Instant>,
-    deadlines_known: bool,
+    due: BTreeMap<Chore, Instant>,
     stopping: bool,
 }
 
 impl Backlog {
-    pub(super) fn deadlines_changed(&self) {
-        self.state.lock().deadlines_known = false;
-        self.wake.notify_one();
+    /// Has `chore` done after `delay`, unless it is due sooner.
+    pub(super) fn schedule(&self, chore: Chore, delay: Duration) {
+        let at = Instant::now() + delay;
+        let mut state = self.state.lock();
+        if state.due.get(&chore).is_none_or(|due| at < *due) {
+            state.due.insert(chore, at);
+            self.wake.notify_one();
+        }
     }
 
     pub(super) fn stop(&self) {
@@ -47,19 +61,15 @@ impl Backlog {
         self.wake.notify_one();
     }
 
-    /// Sleeps until there is work, and returns whether the log and the deadlines need it.
-    fn next_work(&self) -> Option<(bool, bool)> {
+    /// Sleeps until a chore is due. None once the broker is stopping.
+    fn next_chore(&self) -> Option<Chore> {
         let mut state = self.state.lock();
         while !state.stopping {
-            let is_due = |at: &mut Instant| *at <= Instant::now();
-            let flush = state.flush_at.take_if(is_due).is_some();
-            let expire = state.expire_at.take_if(is_due).is_some() || !state.deadlines_known;
-            state.deadlines_known = true;
-            if flush || expire {
-                return Some((flush, expire));
-            }
-            match state.flush_at.into_iter().chain(state.expire_at).min() {
-                Some(at) => drop(self.wake.wait_until(&mut state, at)),
+            match state.due.iter().map(|(chore, at)| (*at, *chore)).min() {
+                Some((at, chore)) if at <= Instant::now() => {
+                    return state.due.remove(&chore).map(|_| chore);
+                }
+                Some((at, _)) => drop(self.wake.wait_until(&mut state, at)),
                 None => self.wake.wait(&mut state),
             }
         }
@@ -75,10 +85,8 @@ impl Shared {
         let mut state = self.backlog.state.lock();
         state.entries.push(entry);
         state.waiting += 1;
-        if state.flush_at.is_none() {
-            state.flush_at = Some(Instant::now() + FLUSH_DELAY);
-            self.backlog.wake.notify_one();
-        }
+        drop(state);
+        self.backlog.schedule(Chore::Flush, FLUSH_DELAY);
         Ok(())
     }
 
@@ -101,16 +109,20 @@ impl Shared {
         Ok(())
     }
 
-    /// Ends the overdue requests, and returns when the next will be.
-    fn expire(&self) -> Result<Option<Instant>> {
+    /// Ends the overdue requests, and comes back when the next will be.
+    fn expire(&self) -> Result<()> {
         let earliest =
             "SELECT expires_at FROM requests WHERE is_open = 1 ORDER BY expires_at LIMIT 1";
         loop {
             let Some(row) = self.store.read(|db| db.query(earliest, &[]))?.pop() else {
-                return Ok(None);
+                return Ok(());
             };
             match u64::try_from(row.int(0)? - now()) {
-                Ok(left @ 1..) => return Ok(Some(Instant::now() + Duration::from_millis(left))),
+                Ok(left @ 1..) => {
+                    self.backlog
+                        .schedule(Chore::Expire, Duration::from_millis(left));
+                    return Ok(());
+                }
                 _ => self.change(|transaction| {
                     transaction.expire_requests()?;
                     transaction.discard_old_records()
@@ -120,22 +132,26 @@ impl Shared {
     }
 
     pub(super) fn run_in_background(&self) {
-        while let Some((flush, expire)) = self.backlog.next_work() {
-            if flush && let Err(error) = self.flush() {
-                tracing::error!("the log can't be written: {error}");
-                self.backlog.state.lock().flush_at = Some(Instant::now() + RETRY_DELAY);
-            }
-            if expire {
-                let next = self.expire().unwrap_or_else(|error| {
-                    tracing::error!("overdue requests can't be ended: {error}");
-                    Some(Instant::now() + RETRY_DELAY)
-                });
-                self.backlog.state.lock().expire_at = next;
+        self.backlog.schedule(Chore::Expire, Duration::ZERO);
+        while let Some(chore) = self.backlog.next_chore() {
+            let done = match chore {
+                Chore::Flush => self.flush(),
+                Chore::Expire => self.expire(),
+                Chore::Erase => self.store.erase_old_versions(),
+            };
+            if let Err(error) = done {
+                tracing::error!("{error}; {chore:?} will be tried again");
+                self.backlog.schedule(chore, RETRY_DELAY);
             }
         }
-        if let Err(error) = self.flush() {
-            tracing::error!("the log's last entries are lost: {error}");
+        if let Err(error) = self.finish() {
+            tracing::error!("the log's last entries may be lost: {error}");
         }
+    }
+
+    pub(super) fn finish(&self) -> Result<()> {
+        self.flush()?;
+        self.store.erase_old_versions()
     }
 }
 

@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use holdpoint_policy::settings::{Approval, Log};
 use parking_lot::Mutex;
@@ -22,6 +23,7 @@ use tokio::sync::{broadcast, watch};
 
 pub use requests::{MAX_PENDING, MAX_PENDING_PER_SESSION};
 
+use self::background::{Chore, ERASE_DELAY};
 use crate::audit::{Entry, chain, scrub};
 use crate::store::{Connection, Database, Store, to_json};
 use crate::token::random_text;
@@ -74,7 +76,7 @@ struct Shared {
     known_tokens: Mutex<(u64, HashMap<String, Token>)>,
     backlog: background::Backlog,
     /// When the requests that a timeout allows were filed, by a clock that can't jump.
-    filed: Mutex<HashMap<String, std::time::Instant>>,
+    filed: Mutex<HashMap<String, Instant>>,
 }
 
 /// One change in progress, with the entries and notices that it gives rise to.
@@ -150,7 +152,10 @@ impl Shared {
             notice,
             Notice::Asked(_) | Notice::Settled(_) | Notice::Missed
         ) {
-            self.backlog.deadlines_changed();
+            self.backlog.schedule(Chore::Expire, Duration::ZERO);
+        }
+        if matches!(notice, Notice::Settled(_)) {
+            self.backlog.schedule(Chore::Erase, ERASE_DELAY);
         }
         // An error only means that nobody listens.
         let _ = self.notices.send(notice);
@@ -201,6 +206,11 @@ impl Broker {
             shared,
             background: Some(background),
         })
+    }
+
+    /// Does what dropping it would, for a process that is about to end without doing that.
+    pub fn finish(&self) -> Result<()> {
+        self.shared.finish()
     }
 
     /// Follows these settings from now on.

@@ -49,6 +49,11 @@ pub trait Connection: Send {
     /// Starts a transaction that holds the database's one write lock, even before any table exists.
     fn begin_write(&mut self) -> Result<()>;
 
+    /// Erases what rows held before they were changed, if the database has a way to.
+    fn erase_old_versions(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Tells the other brokers on this database, if and when the transaction commits.
     fn announce(&mut self, _message: &str) -> Result<()> {
         Ok(())
@@ -209,6 +214,13 @@ impl Store {
             *slot = Some(connection);
         }
         outcome
+    }
+
+    pub(crate) fn erase_old_versions(&self) -> Result<()> {
+        self.writer
+            .lock()
+            .as_mut()
+            .map_or(Ok(()), |writer| writer.erase_old_versions())
     }
 
     /// Runs `work`, which only reads and so can be repeated if a kept connection has died.

@@ -71,6 +71,10 @@ impl Connection for rusqlite::Connection {
         self.execute_batch(sql).map_err(Error::store)
     }
 
+    fn erase_old_versions(&mut self) -> Result<()> {
+        self.script("PRAGMA wal_checkpoint(TRUNCATE)")
+    }
+
     fn begin_write(&mut self) -> Result<()> {
         self.script("BEGIN IMMEDIATE")
     }
