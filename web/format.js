@@ -1,6 +1,6 @@
 // Times, places and answers in words.
 
-/** @import {Answer, Overview, Pattern} from "./types.js" */
+/** @import {Answer, Overview, Pattern, Rule} from "./types.js" */
 
 import { el, fill } from "./dom.js";
 
@@ -61,7 +61,7 @@ export function shortPath(path) {
   return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
-/** @param {Pattern} pattern */
+/** @param {Pattern | Rule} pattern */
 export function argumentsOf({ args = {} }) {
   return Object.entries(args).map(([name, value]) => `${name}=${value}`).join(" ");
 }

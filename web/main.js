@@ -1,6 +1,6 @@
 // The app's frame: pairing, navigation, and keeping the current page up to date.
 //
-// The address's fragment holds the page and its parameters, as in `#page=rules&project=/src/app`.
+// The address's fragment holds the page and its parameters, as in `#page=rules` or `#request=k3x9fa`.
 
 /** @import {Overview, Page} from "./types.js" */
 
@@ -103,7 +103,9 @@ async function followPairingLink() {
   const rest = parameters();
   const code = rest.get("pair");
   if (!code) return false;
+  sessionStorage.setItem("project", rest.get("project") ?? "");
   rest.delete("pair");
+  rest.delete("project");
   history.replaceState(null, "", rest.size > 0 ? `#${rest}` : "/");
   return pair(code).then(
     () => false,

@@ -129,6 +129,27 @@ export interface Statistics {
   causes: { cause: string; calls: number }[];
 }
 
+export interface Rule {
+  effect: Effect;
+  kind: Kind;
+  pattern: string;
+  reason?: string;
+  except?: string[];
+  args?: Record<string, string | string[]>;
+  class?: string;
+  profile?: string;
+}
+
+export interface Listing {
+  path: string;
+  version: string;
+  error?: string;
+  preset: string;
+  mode: string;
+  trusted: boolean;
+  rules: Rule[];
+}
+
 export interface Token {
   name: string;
   created_at: number;

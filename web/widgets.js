@@ -151,6 +151,7 @@ export function openDialog(title, content, action) {
   const confirm = action && el("button", { type: "submit", class: action.tone ?? "primary" }, action.label);
   const cancel = button(action ? "Cancel" : "Close", () => dialog.close());
   const form = el("form", {}, el("h2", {}, title), content, problem, el("footer", {}, cancel, confirm));
+  /** @type {HTMLDialogElement} */
   const dialog = el("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

@@ -11,11 +11,11 @@ use qrcode::render::unicode::Dense1x2;
 
 use super::output::{self, say};
 use super::server::Server;
-use crate::Home;
 use crate::daemon::client::Desk;
 use crate::daemon::protocol::ApproverMessage;
 use crate::http::{self, Pairing, Remote};
 use crate::present::{ago, until};
+use crate::{Home, Policies};
 
 /// A scanner expects dark on light, whatever the terminal's theme.
 const ON_PAPER: Style = AnsiColor::Black
@@ -101,7 +101,8 @@ impl Command {
 
 impl Ui {
     fn run(self, home: &Home) -> anyhow::Result<()> {
-        let Pairing { url, .. } = match self.server.remote()? {
+        let remote = self.server.remote()?;
+        let Pairing { mut url, .. } = match remote {
             Some((url, token)) => Remote::new(url, token)?.call(
                 reqwest::Method::POST,
                 &["pairings"],
@@ -109,6 +110,12 @@ impl Ui {
             )?,
             None => local_pairing(home)?,
         };
+        if let Some(project) = project_here(home).filter(|_| !self.qr && remote.is_none()) {
+            url.push_str("&project=");
+            url.extend(url::form_urlencoded::byte_serialize(
+                project.as_os_str().as_encoded_bytes(),
+            ));
+        }
         if self.print_url {
             return Ok(say(url)?);
         }
@@ -131,6 +138,13 @@ impl Ui {
             "This link pairs one browser, within five minutes:\n{url}"
         ))?)
     }
+}
+
+/// The project that the rule editor starts with.
+fn project_here(home: &Home) -> Option<std::path::PathBuf> {
+    let policies = Policies::discover(home.clone());
+    let project = policies.project(&std::env::current_dir().ok()?);
+    policies.is_project(&project).then_some(project.root)
 }
 
 fn local_pairing(home: &Home) -> anyhow::Result<Pairing> {

@@ -19,18 +19,23 @@ pub fn cryptography() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-/// A client for requests to `url`. It trusts the system's certificates, or those in
-/// `SSL_CERT_FILE`, and follows no redirect, which could take a credential elsewhere.
-pub fn client_for(url: &HttpUrl) -> Result<reqwest::Client, String> {
+/// A client's TLS settings. It trusts the system's certificates, or those in `SSL_CERT_FILE`, which
+/// are read only if it `is_https`.
+pub fn client_tls(is_https: bool) -> Result<rustls::ClientConfig, String> {
     let mut roots = rustls::RootCertStore::empty();
-    if url.scheme() == "https" {
+    if is_https {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     }
     let tls = rustls::ClientConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?;
+    Ok(tls.with_root_certificates(roots).with_no_client_auth())
+}
+
+/// A client for requests to `url`. It follows no redirect, which could take a credential elsewhere.
+pub fn client_for(url: &HttpUrl) -> Result<reqwest::Client, String> {
     let client = reqwest::Client::builder()
-        .tls_backend_preconfigured(tls.with_root_certificates(roots).with_no_client_auth())
+        .tls_backend_preconfigured(client_tls(url.scheme() == "https")?)
         .user_agent(format!("holdpoint/{VERSION}"))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_PATIENCE);

@@ -22,7 +22,7 @@ use tokio::task::JoinHandle;
 
 pub use api::browsers::Pairing;
 pub use browser::{inbox_link, open_in_browser, pairing_link};
-pub use client::{client_for, cryptography, describe_failure};
+pub use client::{client_for, client_tls, cryptography, describe_failure};
 pub use remote::{Remote, perform_remotely};
 pub use site::Options;
 

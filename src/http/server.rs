@@ -39,7 +39,7 @@ impl Listener {
         site::check(settings)?;
         let files = settings.tls_cert.as_ref().zip(settings.tls_key.as_ref());
         let tls = files
-            .map(|(cert, key)| acceptor(&resolve(cert, home), &resolve(key, home)))
+            .map(|(cert, key)| acceptor(&home.resolve(cert), &home.resolve(key)))
             .transpose()?;
         let socket = match settings.listen {
             Some(ListenAddress(address)) => TcpListener::bind(address)
@@ -147,12 +147,6 @@ async fn bind_loopback(home: &Home) -> std::io::Result<TcpListener> {
         tracing::warn!("the next daemon may listen on another port: {error}");
     }
     Ok(socket)
-}
-
-/// A path in the settings starts at the config folder, or with `~` at home.
-fn resolve(path: &Path, home: &Home) -> std::path::PathBuf {
-    path.strip_prefix("~")
-        .map_or_else(|_| home.config.join(path), |inside| home.user.join(inside))
 }
 
 fn acceptor(cert: &Path, key: &Path) -> anyhow::Result<TlsAcceptor> {

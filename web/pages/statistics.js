@@ -18,7 +18,7 @@ const PERIODS = {
 };
 
 export function statisticsPanel() {
-  const names = /** @type {(keyof PERIODS)[]} */ (Object.keys(PERIODS));
+  const names = /** @type {(keyof typeof PERIODS)[]} */ (Object.keys(PERIODS));
   let period = PERIODS["24 hours"];
   const verdicts = el("section", { class: "card", "aria-label": "Verdicts" });
   const causes = el("section", { class: "card" });

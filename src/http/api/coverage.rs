@@ -57,13 +57,9 @@ pub fn preview(visit: &Visit, Proposal { patterns }: Proposal) -> Result<Coverag
     let policy = gate.policies().load(Some(&project));
     let judge = |call: &Call, grants: &[Pattern]| {
         let context = Context {
-            project: &project.root,
             disk_root: question.disk_root.as_deref(),
-            session_grants: &[],
             project_grants: grants,
-            taint: None,
-            repeats: 0,
-            restrictions: &[],
+            ..Context::fresh(&project.root)
         };
         policy.judge(call, &context)
     };

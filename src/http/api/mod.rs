@@ -6,6 +6,7 @@ mod coverage;
 mod events;
 mod oversight;
 pub(super) mod permission;
+mod policy;
 mod requests;
 
 use super::route::Access::{Approver, Both, Pairing, Requester};
@@ -37,6 +38,11 @@ pub(super) fn routes() -> Vec<Route> {
         Route::new(Get("/log"), Approver, "Read a page of the audit log", oversight::log),
         Route::new(Get("/log/statistics"), Approver, "Count verdicts, and the causes of prompts", oversight::statistics),
         Route::new(Get("/log/verification"), Approver, "Check the log's hash chain", oversight::verify_log),
+
+        Route::new(Get("/policy"), Approver, "List a policy file's rules", policy::read),
+        Route::new(Post("/policy/edits"), Approver, "Change a policy file, unless it has changed since", policy::edit),
+        Route::new(Post("/policy/validation"), Approver, "Check that a rule would load", policy::validate),
+        Route::new(Post("/policy/check"), Approver, "Judge an action, as a dry run", policy::check),
 
         Route::new(Post("/pairings"), Approver, "Make a one-time link that pairs a browser", browsers::invite),
         Route::new(Post("/browsers"), Pairing, "Exchange a pairing code for a browser's token", browsers::pair),
