@@ -114,12 +114,9 @@ pub fn settle_arguments(call: &mut Message, mirrored: &[Mirrored]) -> Result<(),
 /// Adds the headers that mirror `message` to those of a request to its server.
 pub fn write(message: &Message, headers: &mut HeaderMap) {
     headers.extend(message.headers.clone().unwrap_or_default());
-    headers.extend(
-        message
-            .version()
-            .and_then(encode)
-            .map(|version| (VERSION, version)),
-    );
+    if let Some(version) = message.version().and_then(encode) {
+        headers.insert(VERSION, version);
+    }
     if headers
         .get(VERSION)
         .is_some_and(|version| version >= FIRST_MODERN_VERSION)

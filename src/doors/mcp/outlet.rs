@@ -1,5 +1,7 @@
 //! The way back to one client.
 
+use std::time::Duration;
+
 use holdpoint_policy::settings::mcp::Safety;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -15,6 +17,10 @@ const QUEUE: usize = 64;
 pub enum Piece {
     /// The answer will be a stream of events.
     Stream,
+    /// The server's stream can be taken up again, after this delay if it breaks.
+    Resumable(Option<Duration>),
+    /// The server has closed its stream for now, and goes on with the request.
+    Break,
     /// A notification, or a server's request.
     Message(String),
     /// The end of a request.
@@ -24,7 +30,7 @@ pub enum Piece {
 impl Piece {
     pub fn into_text(self) -> Option<String> {
         match self {
-            Self::Stream => None,
+            Self::Stream | Self::Resumable(_) | Self::Break => None,
             Self::Message(text) | Self::Response(Response { text, .. }) => Some(text),
         }
     }

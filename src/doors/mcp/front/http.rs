@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use holdpoint_approvals::Error;
 use hyper::body::Incoming;
 use hyper::header::{
@@ -135,7 +135,7 @@ impl Front {
         };
         match (&head.method, &key.id) {
             (&Method::POST, _) => self.post(&head, body, client, key).await,
-            (&Method::GET, Some(_)) => follow(self.find(&key)?),
+            (&Method::GET, Some(_)) => follow(self.find(&key)?, text(&head.headers, "last-event-id")),
             (&Method::DELETE, Some(_)) => {
                 self.find(&key)?;
                 self.sessions.end(&key);
@@ -233,7 +233,8 @@ impl Front {
                 .map_err(|error| error.with_status(StatusCode::BAD_GATEWAY));
         }
 
-        let (outlet, mut pieces) = Outlet::open(client.safety());
+        let resumable_in = key.id.is_some().then(|| Arc::clone(&hosted));
+ let (outlet, mut pieces) = Outlet::open(client.safety());
         tokio::spawn(async move {
             // A client that hangs up takes its request with it, so a held call never runs.
             let watched = outlet.clone();
@@ -250,7 +251,7 @@ impl Front {
             match pieces.recv().await {
                 Some(Piece::Response(response)) => break response,
                 Some(first) if may_stream => {
-                    return Ok(replies::stream(replies::events(first, Box::new(pieces))));
+                    return Ok(replies::answer(first, pieces, resumable_in));
                 }
                 Some(_) => {}
                 None => return Ok(replies::empty(StatusCode::ACCEPTED)),
@@ -285,15 +286,15 @@ impl Front {
     }
 }
 
-/// The stream of a session's messages that belong to no request.
-fn follow(hosted: Arc<Hosted>) -> Result<Reply, Response> {
-    let pieces = Arc::clone(&hosted.background)
-        .try_lock_owned()
-        .map_err(|_| refusal(StatusCode::CONFLICT, "The session has a stream already"))?;
-    Ok(replies::stream(
-        replies::events(Piece::Stream, pieces)
-            .take_until(async move { hosted.session.abandoned().await }),
-    ))
+/// The rest of a stream that broke, or else the session's messages that belong to no request.
+fn follow(hosted: Arc<Hosted>, last_event: Option<&str>) -> Result<Reply, Response> {
+    if let Some(last_event) = last_event {
+        let rest = hosted.journals.resume(last_event).map(replies::stream);
+        return rest.ok_or_else(|| refusal(StatusCode::BAD_REQUEST, "That stream is no longer kept"));
+    }
+    let mut pieces = Arc::clone(&hosted.background).try_lock_owned().map_err(|_| refusal(StatusCode::CONFLICT, "The session has a stream already"))?;
+    let events = stream::poll_fn(move |context| pieces.poll_recv(context)).flat_map(|piece| stream::iter(replies::plain(piece)));
+    Ok(replies::stream(events.take_until(async move { hosted.session.abandoned().await })))
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -1,7 +1,7 @@
 //! HTTP responses: one JSON message, or a stream of events.
 
 use std::convert::Infallible;
-use std::ops::DerefMut;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,7 +12,9 @@ use hyper::StatusCode;
 use hyper::body::Frame;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
 use tokio::sync::mpsc::Receiver;
+use tokio::time::timeout;
 
+use super::sessions::Hosted;
 use crate::doors::mcp::message::{
     HEADER_MISMATCH, INVALID_REQUEST, METHOD_NOT_FOUND, Response, UNSUPPORTED_VERSION,
 };
@@ -58,30 +60,38 @@ pub fn with_modern_status(response: Response) -> Response {
     }
 }
 
-/// `first`, and then `pieces` until they end.
-pub fn events(
-    first: Piece,
-    pieces: impl DerefMut<Target = Receiver<Piece>> + Send + 'static,
-) -> impl Stream<Item = String> + Send {
-    let rest = stream::unfold(pieces, |mut pieces| async move {
-        let piece = tokio::time::timeout(KEEP_ALIVE, pieces.recv())
-            .await
-            .unwrap_or(Some(Piece::Stream))?;
-        Some((piece, pieces))
+/// The rest of a request's answer, from `first` on. In a session it may turn out to be resumable.
+pub fn answer(first: Piece, pieces: Receiver<Piece>, session: Option<Arc<Hosted>>) -> Reply {
+    let parts = stream::unfold(Some((Some(first), pieces, session)), |state| async move {
+        let (first, mut pieces, session) = state?;
+        let piece = match first {
+            Some(first) => first,
+            None => pieces.recv().await?,
+        };
+        Some(match (&piece, &session) {
+            (Piece::Resumable(_), Some(hosted)) => (hosted.journals.record(piece, pieces).left_stream(), None),
+            _ => (stream::iter(plain(piece)).right_stream(), Some((None, pieces, session))),
+        })
     });
-    let event = |piece: Piece| {
-        piece.into_text().map_or_else(
-            || ":\n\n".to_owned(),
-            |text| ["event: message\ndata: ", &text, "\n\n"].concat(),
-        )
-    };
-    stream::once(async { first }).chain(rest).map(event)
+    stream(parts.flatten())
 }
 
-pub fn stream(events: impl Stream<Item = String> + Send + 'static) -> Reply {
-    let mut reply = Reply::new(
-        StreamBody::new(events.map(|event| Ok(Frame::data(event.into())))).boxed_unsync(),
-    );
+/// The event for `piece` in a stream that can't be resumed.
+pub fn plain(piece: Piece) -> Option<Bytes> {
+    piece.into_text().map(|text| event("", &text))
+}
+
+/// An event with these other lines, and one line of data.
+pub fn event(fields: &str, data: &str) -> Bytes {
+    [fields, "event: message\ndata: ", data, "\n\n"].concat().into()
+}
+
+pub fn stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Reply {
+    let frames = stream::unfold(Box::pin(events), |mut events| async move {
+        let event = timeout(KEEP_ALIVE, events.next()).await.unwrap_or(Some(Bytes::from_static(b":\n\n")))?;
+        Some((Ok(Frame::data(event)), events))
+    });
+    let mut reply = Reply::new(StreamBody::new(frames).boxed_unsync());
     let headers = reply.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));

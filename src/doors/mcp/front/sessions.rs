@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
+use super::journal::Journals;
 use crate::doors::mcp::Gateway;
 use crate::doors::mcp::identity::Client;
 use crate::doors::mcp::outlet::{Outlet, Piece};
@@ -29,6 +30,7 @@ pub struct Key {
 
 pub struct Hosted {
     pub session: Session,
+    pub journals: Journals,
     /// The messages that belong to no request. An open `GET` holds the lock.
     pub background: Arc<tokio::sync::Mutex<mpsc::Receiver<Piece>>>,
 }
@@ -53,8 +55,7 @@ impl Sessions {
         let (mut outlet, background) = Outlet::open(client.safety());
         outlet.is_lossy = true;
         let session = Session::new(Arc::clone(gateway), &outlet, key.id.is_none());
-        let hosted = Arc::new(Hosted {
-            session,
+        let hosted = Arc::new(Hosted { session, journals: Journals::default(),
             background: Arc::new(background.into()),
         });
         self.0

@@ -32,7 +32,7 @@ impl Events {
         }
     }
 
-    /// The data of the next event that has any, or `None` once the stream has ended or broken.
+    /// The data of the next event that has data or an id, or `None` once the stream has ended.
     pub async fn next(&mut self) -> Option<String> {
         let (mut data, mut id) = (String::new(), None);
         loop {
@@ -49,8 +49,8 @@ impl Events {
                 "id" => id = Some(value.to_owned()),
                 "retry" => self.bookmark.retry = value.parse().ok().map(Duration::from_millis),
                 _ if line.is_empty() => {
-                    self.bookmark.last_id = id.take().or(self.bookmark.last_id.take());
-                    if !data.is_empty() {
+                    if !data.is_empty() || id.is_some() {
+                    self.bookmark.last_id = id.or(self.bookmark.last_id.take());
                         return Some(data);
                     }
                 }

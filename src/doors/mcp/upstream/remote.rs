@@ -256,8 +256,9 @@ impl Link {
                 tokio::spawn(events.finish());
                 return Ok(Response::new(text));
             }
-            if events.bookmark.last_id.is_none() {
-                break;
+            if events.bookmark.last_id.is_none() { break; }
+            if let Some(outlet) = outlet {
+                outlet.send(Piece::Break).await;
             }
             sleep(events.bookmark.retry.unwrap_or(RETRY_DELAY)).await;
             let Some(resumed) = self.open_stream(events.bookmark).await else {
@@ -279,6 +280,9 @@ impl Link {
     ) -> Option<String> {
         loop {
             let mut text = events.next().await?;
+            if let (true, Some(outlet)) = (text.is_empty(), outlet) {
+                outlet.send(Piece::Resumable(events.bookmark.retry)).await;
+            }
             match Envelope::open(&mut text) {
                 Some(Envelope {
                     method: Some(method),
