@@ -129,9 +129,9 @@ pub fn write(message: &Message, headers: &mut HeaderMap) {
 fn name_of(message: &Message) -> Option<&str> {
     match Use::of(&message.method) {
         Some(used) => message.param(used.key()),
-        None => message
-            .param("taskId")
-            .filter(|_| message.method.starts_with("tasks/")),
+        None => message.param("taskId").filter(|_| {
+            ["tasks/get", "tasks/update", "tasks/cancel"].contains(&message.method.as_str())
+        }),
     }
 }
 

@@ -59,6 +59,12 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     }
 }
 
+/// A server's line as text, as lenient as clients are, and without a copy if it is valid.
+pub fn into_text(line: Vec<u8>) -> String {
+    String::from_utf8(line)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}
+
 /// Writes each message in `queue` as a line, until the queue closes. Those that wait go out together.
 pub async fn write_all<T>(
     mut writer: impl AsyncWrite + Unpin,

@@ -5,7 +5,6 @@
 //! several upstreams, [`merge`] makes them look like one. Everything runs on one thread, in the
 //! order of arrival; only waiting for the daemon takes another.
 
-mod body;
 mod front;
 mod headers;
 mod identity;

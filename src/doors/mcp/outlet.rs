@@ -1,10 +1,11 @@
 //! The way back to one client.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use holdpoint_policy::settings::mcp::Safety;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use super::message::{INTERNAL_ERROR, Id, Response};
 use super::{json, safety};
@@ -19,8 +20,9 @@ pub enum Piece {
     Stream,
     /// The server's stream can be taken up again, after this delay if it breaks.
     Resumable(Option<Duration>),
-    /// The server has closed its stream for now, and goes on with the request.
-    Break,
+    /// The server has closed its stream for now, and goes on with the request. It is taken up again
+    /// after its delay, or when this is notified.
+    Break(Arc<Notify>),
     /// A notification, or a server's request.
     Message(String),
     /// The end of a request.
@@ -30,7 +32,7 @@ pub enum Piece {
 impl Piece {
     pub fn into_text(self) -> Option<String> {
         match self {
-            Self::Stream | Self::Resumable(_) | Self::Break => None,
+            Self::Stream | Self::Resumable(_) | Self::Break(_) => None,
             Self::Message(text) | Self::Response(Response { text, .. }) => Some(text),
         }
     }

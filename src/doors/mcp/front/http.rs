@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
 use holdpoint_approvals::Error;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
 use hyper::header::{
     ACCEPT, ALLOW, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE,
@@ -25,7 +26,7 @@ use super::sessions::{Hosted, Key, MAX_SESSIONS, Sessions};
 use crate::doors::mcp::identity::{Client, random_name};
 use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, Response};
 use crate::doors::mcp::outlet::{Outlet, Piece};
-use crate::doors::mcp::{Gateway, body, headers};
+use crate::doors::mcp::{Gateway, headers};
 
 const PATH: &str = "/mcp";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
@@ -135,7 +136,9 @@ impl Front {
         };
         match (&head.method, &key.id) {
             (&Method::POST, _) => self.post(&head, body, client, key).await,
-            (&Method::GET, Some(_)) => follow(self.find(&key)?, text(&head.headers, "last-event-id")),
+            (&Method::GET, Some(_)) => {
+                follow(self.find(&key)?, text(&head.headers, "last-event-id"))
+            }
             (&Method::DELETE, Some(_)) => {
                 self.find(&key)?;
                 self.sessions.end(&key);
@@ -197,10 +200,7 @@ impl Front {
                 "The Content-Type must be application/json",
             ));
         }
-        let bytes = body::read(body, MAX_FROM_CLIENT)
-            .await
-            .map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
-        let mut message = Message::parse(bytes.ok_or_else(Response::too_large)?)?;
+        let mut message = Message::parse(read_body(body).await?)?;
         message.headers = Some(headers::accept(&head.headers, &message)?);
 
         let is_modern = message.is_modern();
@@ -234,7 +234,7 @@ impl Front {
         }
 
         let resumable_in = key.id.is_some().then(|| Arc::clone(&hosted));
- let (outlet, mut pieces) = Outlet::open(client.safety());
+        let (outlet, mut pieces) = Outlet::open(client.safety());
         tokio::spawn(async move {
             // A client that hangs up takes its request with it, so a held call never runs.
             let watched = outlet.clone();
@@ -290,11 +290,25 @@ impl Front {
 fn follow(hosted: Arc<Hosted>, last_event: Option<&str>) -> Result<Reply, Response> {
     if let Some(last_event) = last_event {
         let rest = hosted.journals.resume(last_event).map(replies::stream);
-        return rest.ok_or_else(|| refusal(StatusCode::BAD_REQUEST, "That stream is no longer kept"));
+        return rest
+            .ok_or_else(|| refusal(StatusCode::BAD_REQUEST, "That stream is no longer kept"));
     }
-    let mut pieces = Arc::clone(&hosted.background).try_lock_owned().map_err(|_| refusal(StatusCode::CONFLICT, "The session has a stream already"))?;
-    let events = stream::poll_fn(move |context| pieces.poll_recv(context)).flat_map(|piece| stream::iter(replies::plain(piece)));
-    Ok(replies::stream(events.take_until(async move { hosted.session.abandoned().await })))
+    let mut pieces = Arc::clone(&hosted.background)
+        .try_lock_owned()
+        .map_err(|_| refusal(StatusCode::CONFLICT, "The session has a stream already"))?;
+    let events = stream::poll_fn(move |context| pieces.poll_recv(context))
+        .flat_map(|piece| stream::iter(replies::plain(piece)));
+    Ok(replies::stream(events.take_until(async move {
+        hosted.session.abandoned().await
+    })))
+}
+
+async fn read_body(body: Incoming) -> Result<Vec<u8>, Response> {
+    match Limited::new(body, MAX_FROM_CLIENT).collect().await {
+        Ok(whole) => Ok(whole.to_bytes().into()),
+        Err(error) if error.is::<LengthLimitError>() => Err(Response::too_large()),
+        Err(error) => Err(refusal(StatusCode::BAD_REQUEST, error)),
+    }
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -4,12 +4,13 @@
 //! so a held call still ends with its connection. What is replayed has been filtered and redacted.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use futures_util::stream::{self, Stream};
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 
 use super::replies::event;
 use crate::doors::mcp::outlet::Piece;
@@ -19,8 +20,9 @@ const MAX_EVENTS: u64 = 1024;
 /// Finished streams kept for each session, in case their end was lost on the way.
 const MAX_FINISHED: usize = 8;
 
-/// A stream's events by number, each with whether the connection closes after it.
-type Journal = watch::Receiver<BTreeMap<u64, (Bytes, bool)>>;
+/// A stream's events by number. The connection closes after one that comes with a way to say that
+/// the client is back.
+type Journal = watch::Receiver<BTreeMap<u64, (Bytes, Option<Arc<Notify>>)>>;
 
 /// One session's resumable streams.
 #[derive(Default)]
@@ -31,11 +33,19 @@ pub struct Journals {
 
 impl Journals {
     /// Keeps `first` and all of `pieces`, whether or not anyone reads, and returns them as events.
-    pub fn record(&self, first: Piece, mut pieces: mpsc::Receiver<Piece>) -> impl Stream<Item = Bytes> + use<> {
+    pub fn record(
+        &self,
+        first: Piece,
+        mut pieces: mpsc::Receiver<Piece>,
+    ) -> impl Stream<Item = Bytes> + use<> {
         let stream = self.issued.fetch_add(1, Ordering::Relaxed);
         let (writer, journal) = watch::channel(BTreeMap::new());
         let mut streams = self.streams.lock();
-        let finished: Vec<_> = streams.iter().filter(|(_, journal)| journal.has_changed().is_err()).map(|(id, _)| *id).collect();
+        let finished: Vec<_> = streams
+            .iter()
+            .filter(|(_, journal)| journal.has_changed().is_err())
+            .map(|(id, _)| *id)
+            .collect();
         for old in finished.iter().rev().skip(MAX_FINISHED) {
             streams.remove(old);
         }
@@ -44,14 +54,19 @@ impl Journals {
             let (mut next, mut number) = (Some(first), 0);
             while let Some(piece) = next {
                 number += 1;
-                let closes = matches!(piece, Piece::Break);
-                let retry = match piece {
-                    Piece::Resumable(Some(retry)) => format!("retry: {}\n", retry.as_millis()),
-                    _ => String::new(),
+                let (retry, comeback) = match &piece {
+                    Piece::Resumable(Some(retry)) => {
+                        (format!("retry: {}\n", retry.as_millis()), None)
+                    }
+                    Piece::Break(comeback) => (String::new(), Some(Arc::clone(comeback))),
+                    _ => (String::new(), None),
                 };
-                let event = event(&format!("id: {stream}-{number}\n{retry}"), &piece.into_text().unwrap_or_default());
+                let event = event(
+                    &format!("id: {stream}-{number}\n{retry}"),
+                    &piece.into_text().unwrap_or_default(),
+                );
                 writer.send_modify(|events| {
-                    events.insert(number, (event, closes));
+                    events.insert(number, (event, comeback));
                     events.remove(&number.saturating_sub(MAX_EVENTS));
                 });
                 next = pieces.recv().await;
@@ -64,7 +79,11 @@ impl Journals {
     pub fn resume(&self, last_event: &str) -> Option<impl Stream<Item = Bytes> + use<>> {
         let (stream, number) = last_event.split_once('-')?;
         let journal = self.streams.lock().get(&stream.parse().ok()?)?.clone();
-        Some(replay(journal, number.parse::<u32>().ok()?.into()))
+        let number = number.parse::<u32>().ok()?.into();
+        if let Some((_, Some(comeback))) = journal.borrow().get(&number) {
+            comeback.notify_one();
+        }
+        Some(replay(journal, number))
     }
 }
 
@@ -72,9 +91,12 @@ fn replay(journal: Journal, after: u64) -> impl Stream<Item = Bytes> {
     stream::unfold((journal, Some(after)), |(mut journal, after)| async move {
         let later = after? + 1..;
         let (event, next) = {
-            let events = journal.wait_for(|events| events.range(later.clone()).next().is_some()).await.ok()?;
-            let (number, (event, closes)) = events.range(later).next()?;
-            (event.clone(), (!closes).then_some(*number))
+            let events = journal
+                .wait_for(|events| events.range(later.clone()).next().is_some())
+                .await
+                .ok()?;
+            let (number, (event, comeback)) = events.range(later).next()?;
+            (event.clone(), comeback.is_none().then_some(*number))
         };
         Some((event, (journal, next)))
     })

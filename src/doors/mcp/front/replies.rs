@@ -69,8 +69,13 @@ pub fn answer(first: Piece, pieces: Receiver<Piece>, session: Option<Arc<Hosted>
             None => pieces.recv().await?,
         };
         Some(match (&piece, &session) {
-            (Piece::Resumable(_), Some(hosted)) => (hosted.journals.record(piece, pieces).left_stream(), None),
-            _ => (stream::iter(plain(piece)).right_stream(), Some((None, pieces, session))),
+            (Piece::Resumable(_), Some(hosted)) => {
+                (hosted.journals.record(piece, pieces).left_stream(), None)
+            }
+            _ => (
+                stream::iter(plain(piece)).right_stream(),
+                Some((None, pieces, session)),
+            ),
         })
     });
     stream(parts.flatten())
@@ -83,12 +88,16 @@ pub fn plain(piece: Piece) -> Option<Bytes> {
 
 /// An event with these other lines, and one line of data.
 pub fn event(fields: &str, data: &str) -> Bytes {
-    [fields, "event: message\ndata: ", data, "\n\n"].concat().into()
+    [fields, "event: message\ndata: ", data, "\n\n"]
+        .concat()
+        .into()
 }
 
 pub fn stream(events: impl Stream<Item = Bytes> + Send + 'static) -> Reply {
     let frames = stream::unfold(Box::pin(events), |mut events| async move {
-        let event = timeout(KEEP_ALIVE, events.next()).await.unwrap_or(Some(Bytes::from_static(b":\n\n")))?;
+        let event = timeout(KEEP_ALIVE, events.next())
+            .await
+            .unwrap_or(Some(Bytes::from_static(b":\n\n")))?;
         Some((Ok(Frame::data(event)), events))
     });
     let mut reply = Reply::new(StreamBody::new(frames).boxed_unsync());

@@ -55,7 +55,9 @@ impl Sessions {
         let (mut outlet, background) = Outlet::open(client.safety());
         outlet.is_lossy = true;
         let session = Session::new(Arc::clone(gateway), &outlet, key.id.is_none());
-        let hosted = Arc::new(Hosted { session, journals: Journals::default(),
+        let hosted = Arc::new(Hosted {
+            session,
+            journals: Journals::default(),
             background: Arc::new(background.into()),
         });
         self.0

@@ -34,7 +34,7 @@ impl Session {
                 && let Some(piece) = pieces.recv().await
             {
                 match piece {
-                    Piece::Stream | Piece::Resumable(_) | Piece::Break => {}
+                    Piece::Stream | Piece::Resumable(_) | Piece::Break(_) => {}
                     Piece::Message(text)
                         if json::read(&text, &["method"]) != Some(ACKNOWLEDGED) =>
                     {
@@ -60,7 +60,7 @@ impl Session {
             }
             loop {
                 match pieces.recv().await {
-                    Some(Piece::Stream | Piece::Resumable(_) | Piece::Break) => {}
+                    Some(Piece::Stream | Piece::Resumable(_) | Piece::Break(_)) => {}
                     Some(Piece::Message(text)) => outlet.relay("", text).await,
                     Some(Piece::Response(response)) => return response,
                     None => return request.answer(json!({"_meta": meta})),

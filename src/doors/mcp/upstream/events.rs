@@ -6,6 +6,7 @@ use bytes::{Buf, Bytes};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
+use crate::doors::mcp::lines;
 use crate::doors::mcp::message::MAX_FROM_SERVER;
 
 /// Where a stream can be taken up again.
@@ -36,8 +37,7 @@ impl Events {
     pub async fn next(&mut self) -> Option<String> {
         let (mut data, mut id) = (String::new(), None);
         loop {
-            let bytes = self.line(MAX_FROM_SERVER.checked_sub(data.len())?).await?;
-            let line = String::from_utf8_lossy(&bytes);
+            let line = self.line(MAX_FROM_SERVER.checked_sub(data.len())?).await?;
             let (field, value) = line
                 .trim_start_matches('\u{feff}')
                 .split_once(':')
@@ -50,7 +50,7 @@ impl Events {
                 "retry" => self.bookmark.retry = value.parse().ok().map(Duration::from_millis),
                 _ if line.is_empty() => {
                     if !data.is_empty() || id.is_some() {
-                    self.bookmark.last_id = id.or(self.bookmark.last_id.take());
+                        self.bookmark.last_id = id.or(self.bookmark.last_id.take());
                         return Some(data);
                     }
                 }
@@ -65,18 +65,16 @@ impl Events {
         let _ = tokio::time::timeout(Duration::from_secs(1), rest).await;
     }
 
-    /// A line ends with CR, LF or both.
-    async fn line(&mut self, limit: usize) -> Option<Vec<u8>> {
+    /// The next line, unless it is over `limit`. A line ends with CR, LF, both, or the stream.
+    pub async fn line(&mut self, limit: usize) -> Option<String> {
         let mut line = Vec::new();
         while line.len() <= limit {
-            while self.chunk.is_empty() {
-                self.chunk = self
-                    .body
-                    .frame()
-                    .await?
-                    .ok()?
-                    .into_data()
-                    .unwrap_or_default();
+            if self.chunk.is_empty() {
+                match self.body.frame().await {
+                    Some(frame) => self.chunk = frame.ok()?.into_data().unwrap_or_default(),
+                    None => return (!line.is_empty()).then(|| lines::into_text(line)),
+                }
+                continue;
             }
             if std::mem::take(&mut self.follows_return) && self.chunk.starts_with(b"\n") {
                 self.chunk.advance(1);
@@ -85,7 +83,7 @@ impl Events {
             line.extend_from_slice(&self.chunk.split_to(end.unwrap_or(self.chunk.len())));
             if end.is_some() {
                 self.follows_return = self.chunk.get_u8() == b'\r';
-                return Some(line);
+                return Some(lines::into_text(line));
             }
         }
         None

@@ -240,8 +240,7 @@ impl Router {
         let mut has_answered = false;
         loop {
             let mut text = match lines.next().await {
-                Line::Whole(line) => String::from_utf8(line)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+                Line::Whole(line) => lines::into_text(line),
                 Line::TooLong => {
                     return Some(format!(
                         "it sent a message over {} MB",

@@ -14,6 +14,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -24,12 +25,13 @@ use crate::doors::mcp::message::{
 };
 use crate::doors::mcp::outlet::{Outlet, Piece};
 use crate::doors::mcp::server::Endpoint;
-use crate::doors::mcp::{body, headers, json};
+use crate::doors::mcp::{headers, json};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// Under the five seconds after which common servers close an idle connection. A call that met such
 /// a close would have an unknown outcome.
 const IDLE_CONNECTION: Duration = Duration::from_secs(4);
+const STREAM_PATIENCE: Duration = Duration::from_millis(250);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// Times in a row that a stream is taken up again without any news.
 const MAX_RESUMPTIONS: u32 = 600;
@@ -105,7 +107,7 @@ impl Remote {
                 .await?
         } else {
             self.link
-                .read_answer(head.status, body, id.as_ref())
+                .read_answer(head.status, body, id.as_ref(), outlet)
                 .await?
         };
         if is_handshake
@@ -133,9 +135,13 @@ impl Remote {
             )));
         }
         if ends_handshake {
-            let mut background = self.background.lock();
-            background.abort_all();
-            background.spawn(Arc::clone(&self.link).listen());
+            let (opened, is_open) = oneshot::channel();
+            self.background.lock().abort_all();
+            self.background
+                .lock()
+                .spawn(Arc::clone(&self.link).listen(opened));
+            // A server drops what it has no stream for, but some send no headers until they have news.
+            let _ = timeout(STREAM_PATIENCE, is_open).await;
         }
         Ok(())
     }
@@ -185,24 +191,37 @@ impl Link {
         })
     }
 
-    /// Reads an answer that is no stream.
+    /// Reads an answer that is no stream of events.
     async fn read_answer(
         &self,
         status: StatusCode,
         body: Incoming,
         id: Option<&Id>,
+        outlet: Option<&Outlet>,
     ) -> Result<Response, Failure> {
-        let bytes = body::read(body, MAX_FROM_SERVER)
-            .await
-            .map_err(Failure::after_sending)?;
-        let bytes = bytes.ok_or_else(|| {
-            Failure::after_sending(format!(
-                "it sent a message over {} MB",
-                MAX_FROM_SERVER >> 20
-            ))
-        })?;
-        let mut text = String::from_utf8(bytes).map_err(Failure::after_sending)?;
-        let envelope = Envelope::open(&mut text);
+        let mut lines = Events::new(body, Bookmark::default());
+        let (mut text, mut envelope) = (String::new(), None);
+        while let Some(line) = lines.line(MAX_FROM_SERVER.saturating_sub(text.len())).await {
+            if !text.is_empty() {
+                // A message may be spread over lines.
+                text.extend([" ", &line]);
+                envelope = None;
+                continue;
+            }
+            text = line;
+            envelope = Envelope::open(&mut text);
+            // Some servers stream their notifications here, one on each line.
+            if let Some(method) = envelope
+                .as_mut()
+                .and_then(|envelope| envelope.method.take())
+            {
+                self.listener
+                    .hear(&method, std::mem::take(&mut text), outlet)
+                    .await;
+                envelope = None;
+            }
+        }
+        let envelope = envelope.or_else(|| Envelope::open(&mut text));
         let response = Response { text, status };
         let in_words = format!("it answered HTTP {status}");
         // To the client these would mean that its own token is bad.
@@ -256,11 +275,18 @@ impl Link {
                 tokio::spawn(events.finish());
                 return Ok(Response::new(text));
             }
-            if events.bookmark.last_id.is_none() { break; }
-            if let Some(outlet) = outlet {
-                outlet.send(Piece::Break).await;
+            if events.bookmark.last_id.is_none() {
+                break;
             }
-            sleep(events.bookmark.retry.unwrap_or(RETRY_DELAY)).await;
+            let client_is_back = Arc::new(Notify::new());
+            if let Some(outlet) = outlet {
+                outlet.send(Piece::Break(Arc::clone(&client_is_back))).await;
+            }
+            let _ = timeout(
+                events.bookmark.retry.unwrap_or(RETRY_DELAY),
+                client_is_back.notified(),
+            )
+            .await;
             let Some(resumed) = self.open_stream(events.bookmark).await else {
                 break;
             };
@@ -311,8 +337,9 @@ impl Link {
             .then(|| Events::new(response.into_body(), bookmark))
     }
 
-    async fn listen(self: Arc<Self>) {
+    async fn listen(self: Arc<Self>, opened: oneshot::Sender<()>) {
         let mut stream = self.open_stream(Bookmark::default()).await;
+        drop(opened);
         while let Some(mut events) = stream {
             self.relay(&mut events, None, None).await;
             sleep(events.bookmark.retry.unwrap_or(RETRY_DELAY)).await;
