@@ -1,0 +1,172 @@
+//! Submitting calls.
+
+use serde_json::json;
+
+use super::client::Served;
+
+#[test]
+fn verdicts_come_back_at_once() {
+    let Served { world, agent, .. } =
+        Served::new("[[rule]]\neffect = 'deny'\nshell = 'rm *'\nreason = 'Use trash.'");
+    assert_eq!(agent.run("ls"), json!({ "state": "allowed" }));
+    let denied = agent.run("ls && rm a");
+    assert_eq!(denied["state"], "denied");
+    assert!(denied["message"].as_str().unwrap().contains("Use trash."));
+    let entry = world.log().pop().unwrap();
+    assert_eq!(
+        (&entry["agent"], &entry["asker"]["token"]),
+        (&json!("bot"), &json!("bot"))
+    );
+}
+
+#[test]
+fn a_held_call_ends_with_its_answer() {
+    let Served {
+        world,
+        agent,
+        approver,
+    } = Served::new("");
+    let held = agent.hold("make deploy");
+    approver.reply(&world.request(), "once").ok();
+    assert_eq!(held.finish().ok()["state"], "allowed");
+
+    let held = agent.hold("make deploy");
+    world.ok(&["deny", &world.request(), "-m", "Not on Fridays."]);
+    let outcome = held.finish().ok();
+    assert_eq!(outcome["state"], "denied");
+    assert!(
+        outcome["message"]
+            .as_str()
+            .unwrap()
+            .contains("Not on Fridays.")
+    );
+}
+
+#[test]
+fn a_call_that_does_not_wait_redeems_its_approval_once() {
+    let Served { world, agent, .. } = Served::new("");
+    let call = agent.call("make deploy", json!({ "id": "per_own_id_1", "wait": 0 }));
+    assert_eq!(
+        agent.post("/calls", call.clone()).ok()["request"],
+        "per_own_id_1"
+    );
+    assert_eq!(agent.get("/calls/per_own_id_1").ok()["status"], "pending");
+    world.ok(&["approve", "per_own_id_1"]);
+    assert_eq!(agent.get("/calls/per_own_id_1").ok()["status"], "approved");
+    assert_eq!(agent.post("/calls", call.clone()).ok()["state"], "allowed");
+    agent
+        .post("/calls", call)
+        .assert_refused(409, "has been used");
+    agent.ask("make deploy");
+}
+
+#[test]
+fn hanging_up_or_withdrawing_ends_the_request() {
+    let Served {
+        world,
+        agent,
+        approver,
+    } = Served::new("");
+    let held = agent.hold("make deploy");
+    let id = world.request();
+    drop(held);
+    world.requests(0);
+    approver.reply(&id, "once").assert_refused(409, "withdrawn");
+
+    let id = agent.ask("make deploy");
+    assert_eq!(
+        agent.delete(&format!("/calls/{id}")).ok()["status"],
+        "cancelled"
+    );
+}
+
+#[test]
+fn a_token_revoked_during_a_hold_is_not_released() {
+    let Served { world, agent, .. } = Served::new("");
+    let held = agent.hold("make deploy");
+    let id = world.request();
+    world.ok(&["token", "revoke", "bot"]);
+    world.ok(&["approve", &id]);
+    held.finish().assert_refused(403, "revoked");
+}
+
+#[test]
+fn a_hold_survives_a_restart_on_the_same_port() {
+    let Served { world, agent, .. } = Served::new("");
+    let held = agent.hold("make deploy");
+    let id = world.request();
+    world.ok(&["stop"]);
+    held.finish().assert_refused(503, "repeat the call");
+    world.ok(&["approve", &id]);
+    let outcome = agent.hold("make deploy").finish().ok();
+    assert_eq!(
+        (&outcome["state"], &outcome["request"]),
+        (&json!("allowed"), &json!(id))
+    );
+}
+
+#[test]
+fn extra_rules_only_tighten() {
+    let Served { agent, .. } = &Served::new("");
+    let state = |command: &str, effect: &str| {
+        let rules = json!([{ "effect": effect, "kind": "shell", "pattern": command }]);
+        agent
+            .post("/calls", agent.call(command, json!({ "rules": rules })))
+            .ok()["state"]
+            .clone()
+    };
+    assert_eq!(state("ls", "deny"), "denied");
+    assert_eq!(state("ls", "ask"), "pending");
+    assert_eq!(state("make deploy", "allow"), "pending");
+    assert_eq!(state("make deploy", "deny"), "denied");
+}
+
+#[test]
+fn a_forwarded_caller_has_no_disk_here() {
+    let Served { world, agent, .. } = Served::new("");
+    world.write("notes.txt", "text");
+    assert_eq!(agent.run("cat notes.txt")["state"], "allowed");
+    let outcome = agent
+        .with("x-forwarded-for", "192.0.2.1")
+        .run("cat notes.txt");
+    assert_eq!(outcome["state"], "pending");
+    assert!(
+        outcome["verdict"].to_string().contains("unseen-disk"),
+        "{outcome}"
+    );
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let Served {
+        agent, approver, ..
+    } = &Served::new("");
+    agent
+        .start("POST", "/calls", "{")
+        .finish()
+        .assert_refused(400, "EOF");
+    agent
+        .post("/calls", json!({ "tool": "x" }))
+        .assert_refused(400, "cwd");
+    agent
+        .post("/calls", agent.call("ls", json!({ "cwd": "here" })))
+        .assert_refused(400, "absolute");
+    agent
+        .post("/calls", agent.call("ls", json!({ "wait": "yes" })))
+        .assert_refused(400, "seconds");
+    agent
+        .post("/calls", agent.call("make", json!({ "id": "a/b" })))
+        .assert_refused(400, "an id is");
+    agent
+        .start("POST", "/calls", &" ".repeat((32 << 20) + 1))
+        .finish()
+        .assert_refused(413, "32 MB");
+    approver
+        .get("/log?verdict=maybe")
+        .assert_refused(400, "verdict");
+    approver
+        .get("/nowhere")
+        .assert_refused(404, "no such route");
+    approver.delete("/permission").assert_refused(405, "method");
+    assert_eq!(agent.run("ls")["state"], "allowed");
+}
