@@ -128,6 +128,7 @@ fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let lock =
         launch::lock(&home.state.join("daemon.lock"), SUCCESSION_PATIENCE).with_context(state)?;
     allow_many_connections();
+    rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
 
     let policies = match &options.policy {
         Some(file) => Policies::with_file(home.clone(), std::path::absolute(file)?),
