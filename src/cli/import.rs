@@ -1,14 +1,70 @@
-//! Commands.
+//! `holdpoint import`: turns another tool's permission file into our own.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::Home;
+use holdpoint_import::Import;
+
+use super::output::say;
+use crate::policies::foreign;
+use crate::present::{short_path, visible};
+use crate::setup::rules;
+use crate::{Home, Policies};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Print a Claude Code, Codex, Gemini CLI, OpenCode, nikcli, OpenFox or Navra file as a policy
+    Import {
+        /// The other tool's file
+        file: PathBuf,
+        /// Add its rules to your policy, or to the project's if the file is in the project
+        #[arg(long)]
+        merge: bool,
+    },
+}
 
 impl Command {
-    pub fn run(self, _home: &Home) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
+        let Self::Import { file, merge } = self;
+        let import = rules::read(home, &file)?;
+        let remarks = if merge {
+            merge_rules(home, &file, import)?
+        } else {
+            say(format!(
+                "# Imported from {}.\n{}",
+                import.format(),
+                import.policy().trim_end()
+            ))?;
+            foreign::cite(&file, import.remarks())
+        };
+        remarks
+            .iter()
+            .for_each(|remark| eprintln!("{}", visible(remark)));
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn merge_rules(home: &Home, file: &Path, import: Import) -> anyhow::Result<Vec<String>> {
+    let root = Policies::discover(home.clone())
+        .project(&std::env::current_dir()?)
+        .root;
+    let merge = rules::merge(home, &root, vec![(std::path::absolute(file)?, import)]);
+    match merge
+        .targets
+        .first()
+        .map(|target| target.installation())
+        .transpose()?
+        .flatten()
+    {
+        Some(change) => {
+            change.apply()?;
+            say(format!(
+                "Added {} to {}.",
+                change.part,
+                short_path(&change.path, home)
+            ))?;
+        }
+        None => say("There is no rule to add.")?,
+    }
+    Ok(merge.remarks)
 }

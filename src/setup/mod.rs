@@ -9,6 +9,7 @@ mod files;
 mod hooks;
 mod json;
 mod launcher;
+pub mod rules;
 pub mod switches;
 
 use std::path::PathBuf;

@@ -1,1 +1,177 @@
 //! Reads other tools' permission files into holdpoint's rules.
+//!
+//! Each format's reader turns its precedence into one list in which the last match wins. What has
+//! no equal here is reported by line: an allow is dropped, and a deny or ask is widened or fails
+//! the import.
+
+mod formats;
+mod model;
+mod order;
+mod render;
+mod starlark;
+mod tree;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+
+use holdpoint_policy::{FindingKind, PolicyFile};
+
+use model::{Draft, Section};
+
+/// The tools whose files can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Claude Code's `settings.json`.
+    Claude,
+    /// Codex's `*.rules`.
+    Codex,
+    /// Gemini CLI's policies.
+    Gemini,
+    /// Navra's `config.toml`.
+    Navra,
+    /// OpenCode's and nikcli's configuration.
+    OpenCode,
+    /// OpenFox's `permissions.json`.
+    OpenFox,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
+            Self::Navra => "Navra",
+            Self::OpenCode => "OpenCode or nikcli",
+            Self::OpenFox => "OpenFox",
+        })
+    }
+}
+
+/// Something about a line of the file: a mistake, or a rule that changed on the way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[error("line {line}: {text}")]
+pub struct Remark {
+    /// The line, counted from one.
+    pub line: usize,
+    /// What there is to say.
+    pub text: String,
+}
+
+impl Remark {
+    fn new(line: usize, text: impl Into<String>) -> Self {
+        Self {
+            line,
+            text: text.into(),
+        }
+    }
+}
+
+type Result<T, E = Remark> = std::result::Result<T, E>;
+
+/// Another tool's file, as holdpoint's rules.
+#[derive(Debug)]
+pub struct Import {
+    format: Format,
+    draft: Draft,
+}
+
+impl Import {
+    /// Reads `text`, which came from `path`. `None` means that it is in holdpoint's own format.
+    ///
+    /// `home` is the user's home, since some formats anchor their paths by where the file is.
+    pub fn read(path: &Path, text: &str, home: &Path) -> Result<Option<Self>> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let Some((format, mut draft)) = formats::read(path, text, home)? else {
+            return Ok(None);
+        };
+        draft.vet()?;
+        Ok(Some(Self { format, draft }))
+    }
+
+    /// Whose format it was in.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// What was dropped, widened or can never win, by line.
+    pub fn remarks(&self) -> Vec<Remark> {
+        let general = &self.draft.general;
+        let mut remarks = [
+            self.draft.remarks.clone(),
+            order::flatten(general).1,
+            void_rules(general),
+        ]
+        .concat();
+        // That a profile overrides the rules which it starts from is what it is for.
+        let inherited: HashSet<_> = general
+            .rules
+            .iter()
+            .chain(&general.floor)
+            .filter_map(|rule| rule.line)
+            .collect();
+        for (_, profile) in &self.draft.profiles {
+            remarks.extend(order::flatten(profile).1);
+            remarks.extend(
+                void_rules(profile)
+                    .into_iter()
+                    .filter(|remark| !inherited.contains(&remark.line)),
+            );
+        }
+        remarks.sort();
+        remarks.dedup();
+        remarks
+    }
+
+    /// A whole policy with the same verdicts, for people to keep.
+    pub fn policy(&self) -> String {
+        render::policy(&self.draft, render::Cite::OwnLines)
+    }
+
+    /// The same policy, whose verdicts cite the lines of the original.
+    pub fn policy_citing_source(&self) -> String {
+        render::policy(&self.draft, render::Cite::SourceLines)
+    }
+
+    /// The written rules alone, as `[[rule]]` tables that hold in any order and so can join a policy
+    /// of holdpoint's own. Also says what that leaves out.
+    pub fn portable_rules(&self) -> (Vec<String>, Vec<Remark>) {
+        let (rules, remarks) = order::without_order(&self.draft.general);
+        let tables = render::rule_tables(&rules, render::Cite::OwnLines);
+        (
+            tables
+                .iter()
+                .map(|table| format!("[[rule]]\n{table}"))
+                .collect(),
+            remarks,
+        )
+    }
+}
+
+/// The written rules of `section` that can never win.
+fn void_rules(section: &Section) -> Vec<Remark> {
+    let text = render::policy(&Draft::new(section.clone()), render::Cite::SourceLines);
+    // Whoever loads the policy is told if it doesn't parse.
+    let mut findings = PolicyFile::parse("", &text)
+        .map(|policy| policy.lint(&[]))
+        .unwrap_or_default();
+    findings.retain(|finding| {
+        finding.line != render::BUILT_IN
+            && matches!(
+                finding.kind,
+                FindingKind::Shadowed | FindingKind::Impossible
+            )
+    });
+    // One written tool can be several rules, one for each way to spell its name.
+    findings.dedup_by_key(|finding| {
+        (
+            finding.line,
+            finding.message.replace("*/", "").replace('/', "_"),
+        )
+    });
+    findings
+        .into_iter()
+        .map(|finding| Remark::new(finding.line, finding.message))
+        .collect()
+}

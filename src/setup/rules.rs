@@ -1,0 +1,141 @@
+//! Finds other tools' rules, and merges them into a policy.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use holdpoint_import::Import;
+use holdpoint_policy::{PROJECT_FOLDER, PolicyFile};
+
+use super::Target;
+use crate::doors::hook::Host;
+use crate::policies::{foreign, read_text};
+use crate::present::short_path;
+use crate::{Home, Policies};
+
+/// Changes to policy files, with what the user should know about them.
+pub struct Merge {
+    pub targets: Vec<Target>,
+    pub remarks: Vec<String>,
+}
+
+/// The other tool's file at `path`. Our own format is an error.
+pub fn read(home: &Home, path: &Path) -> Result<Import> {
+    let text = read_text(path).with_context(|| format!("can't read {}", path.display()))?;
+    if let Some(import) = foreign::read(home, path, &text)? {
+        return Ok(import);
+    }
+    PolicyFile::parse(&path.to_string_lossy(), &text)?;
+    anyhow::bail!("{} is in holdpoint's own format already", path.display())
+}
+
+/// The hosts' rules, the user's and those of the project around `cwd`, to be merged.
+pub fn discover(home: &Home, hosts: &[Host], cwd: &Path) -> Merge {
+    let root = Policies::discover(home.clone()).project(cwd).root;
+    let mut paths: Vec<_> = hosts
+        .iter()
+        .flat_map(|host| rule_files(*host, home, &root))
+        .collect();
+    paths.sort();
+    paths.dedup();
+    let (mut imports, mut failures) = (Vec::new(), Vec::new());
+    for path in paths.into_iter().filter(|path| path.is_file()) {
+        match read(home, &path) {
+            Ok(import) => imports.push((path, import)),
+            Err(error) => failures.push(format!("Not imported: {error:#}")),
+        }
+    }
+    let mut merge = merge(home, &root, imports);
+    merge.remarks.extend(failures);
+    merge
+}
+
+/// Merges each import into the user's policy or, if it comes from the project at `root`, into that
+/// project's, where it only tightens until the user trusts it.
+pub fn merge(home: &Home, root: &Path, imports: Vec<(PathBuf, Import)>) -> Merge {
+    let mut remarks = Vec::new();
+    let mut by_policy = std::collections::BTreeMap::<PathBuf, Vec<(String, Vec<String>)>>::new();
+    for (path, import) in imports {
+        let (rules, left_out) = import.portable_rules();
+        remarks.extend(foreign::cite(&path, [import.remarks(), left_out].concat()));
+        let is_projects = path.starts_with(root) && !home.user.starts_with(root);
+        let (policy, source) = match path.strip_prefix(root) {
+            Ok(inside) if is_projects => {
+                let is_local = inside.to_string_lossy().contains(".local.");
+                let name = if is_local {
+                    "policy.local.toml"
+                } else {
+                    "policy.toml"
+                };
+                (
+                    root.join(PROJECT_FOLDER).join(name),
+                    short_path(inside, home),
+                )
+            }
+            _ => (home.policy_file(), short_path(&path, home)),
+        };
+        if !rules.is_empty() {
+            by_policy.entry(policy).or_default().push((source, rules));
+        }
+    }
+    if by_policy.keys().any(|policy| *policy != home.policy_file()) {
+        remarks.push("The project's allows count once you have run `holdpoint trust`.".to_owned());
+    }
+    let target = |(policy, sources): (PathBuf, Vec<(String, Vec<String>)>)| {
+        let names: Vec<_> = sources.iter().map(|(source, _)| source.as_str()).collect();
+        let part = format!("the rules of {}", names.join(", "));
+        let add = move |text: Option<&str>| append(text.unwrap_or_default(), &sources);
+        // They are the user's rules from then on.
+        Target::new(policy, part, add, |text| Ok(Some(text.to_owned())))
+    };
+    Merge {
+        targets: by_policy.into_iter().map(target).collect(),
+        remarks,
+    }
+}
+
+/// `policy` with the rules that it lacks.
+fn append(policy: &str, sources: &[(String, Vec<String>)]) -> Result<String> {
+    let mut merged = policy.to_owned();
+    for (source, rules) in sources {
+        let present = merged.replace("\r\n", "\n");
+        let missing: Vec<_> = rules
+            .iter()
+            .map(String::as_str)
+            .filter(|rule| !present.contains(rule))
+            .collect();
+        if !missing.is_empty() {
+            merged.push_str(&format!("\n# From {source}.\n\n{}", missing.join("\n")));
+        }
+    }
+    PolicyFile::parse("the merged policy", &merged)?;
+    Ok(merged)
+}
+
+fn rule_files(host: Host, home: &Home, root: &Path) -> Vec<PathBuf> {
+    let folder = host.config_folder(home);
+    let with_extension = |folder: PathBuf, wanted: &str| -> Vec<PathBuf> {
+        let paths = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        paths
+            .filter(|path| {
+                path.extension()
+                    .is_some_and(|extension| extension == wanted)
+            })
+            .collect()
+    };
+    match host {
+        Host::Claude => host.hook_settings(home, root),
+        Host::Codex => [folder, root.join(".codex")]
+            .map(|base| with_extension(base.join("rules"), "rules"))
+            .concat(),
+        Host::Gemini => with_extension(folder.join("policies"), "toml"),
+        Host::OpenCode => [&folder, root]
+            .map(|base| [base.join("opencode.json"), base.join("opencode.jsonc")])
+            .concat(),
+        Host::Cursor | Host::Copilot => Vec::new(),
+    }
+}
