@@ -69,7 +69,7 @@ fn word<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.to_lowercase().into())
 }
 
-fn parse_since(text: &str) -> Result<Millis, jiff::Error> {
+pub(super) fn parse_since(text: &str) -> Result<Millis, jiff::Error> {
     let time = match (text.parse::<jiff::Span>(), text.parse::<Timestamp>()) {
         (Ok(span), _) => jiff::ZonedDateTime::now()
             .checked_sub(span.abs())?

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use holdpoint_policy::{Action, Call, Effect, Intent, Pattern, Verdict};
+use holdpoint_policy::{Action, Call, Effect, Intent, Pattern, ReasonCode, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -130,7 +130,7 @@ impl Entry {
             project: Some(session.project.clone()),
             asker: Some(asker.clone()),
             call: Some(call),
-            actions: verdict.deciding().take(MAX_ACTIONS).cloned().collect(),
+            actions: telling_actions(verdict),
             ..Self::default()
         }
     }
@@ -156,12 +156,7 @@ impl Entry {
             session_id: question.session_id.clone(),
             project: Some(question.project.clone()),
             asker: Some(question.asker.clone()),
-            actions: question
-                .verdict
-                .deciding()
-                .take(MAX_ACTIONS)
-                .cloned()
-                .collect(),
+            actions: telling_actions(&question.verdict),
             request: Some(request.id.clone()),
             answer: request
                 .decision
@@ -195,6 +190,13 @@ impl Entry {
             _ => String::new(),
         }
     }
+}
+
+/// The first few actions that decided. Those that a grant or a written rule settled go first.
+fn telling_actions(verdict: &Verdict) -> Vec<Action> {
+    let mut actions: Vec<_> = verdict.deciding().collect();
+    actions.sort_by_key(|action| (action.code != ReasonCode::Grant, action.rule.is_none()));
+    actions.into_iter().take(MAX_ACTIONS).cloned().collect()
 }
 
 /// What a call would do: its command, or its other intents one after another. Nothing is escaped.
