@@ -31,6 +31,7 @@ use holdpoint_policy::{Policy, settings};
 use parking_lot::Mutex;
 
 pub use meaning::intents;
+pub use server::name_from_command;
 
 use crate::Home;
 use crate::daemon::mirror::Mirror;

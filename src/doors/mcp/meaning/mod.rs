@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use holdpoint_policy::settings::mcp::{Class, Mapping, Mcp};
 use holdpoint_policy::{Change, Intent, Replacement, ToolClass};
-use holdpoint_shell::wildcard;
+
 use serde_json::Value;
 use url::Url;
 
@@ -67,7 +67,7 @@ pub fn of_tool(
     let mappings: Vec<_> = settings
         .map
         .iter()
-        .filter(|mapping| wildcard(&mapping.tool, &name))
+        .filter(|mapping| holdpoint_policy::name_matches(&mapping.tool, &name))
         .collect();
     let known = known::tool(tool, |key| arguments.get(key).is_some())
         .filter(|_| !mappings.iter().any(|mapping| mapping.replace));

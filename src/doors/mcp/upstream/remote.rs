@@ -26,6 +26,7 @@ use crate::doors::mcp::message::{
 use crate::doors::mcp::outlet::{Outlet, Piece};
 use crate::doors::mcp::server::Endpoint;
 use crate::doors::mcp::{headers, json};
+use crate::http::client_tls;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 /// Under the five seconds after which common servers close an idle connection. A call that met such
@@ -57,8 +58,10 @@ impl Remote {
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_connect_timeout(Some(CONNECT_PATIENCE));
-        let connector = HttpsConnectorBuilder::new()
-            .with_tls_config(tls_for(&endpoint.url).map_err(Failure::before_sending)?);
+        let connector = HttpsConnectorBuilder::new().with_tls_config(
+            client_tls(endpoint.url.scheme_str() == Some("https"))
+                .map_err(Failure::before_sending)?,
+        );
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_CONNECTION)
@@ -352,17 +355,4 @@ fn is_stream(headers: &HeaderMap) -> bool {
     headers
         .get(CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
-}
-
-/// The system's certificates are slow to load, and plain HTTP needs none.
-fn tls_for(url: &Uri) -> Result<rustls::ClientConfig, rustls::Error> {
-    let mut roots = rustls::RootCertStore::empty();
-    if url.scheme_str() == Some("https") {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    }
-    let builder = rustls::ClientConfig::builder_with_provider(crate::http::cryptography());
-    Ok(builder
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth())
 }
