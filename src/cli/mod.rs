@@ -11,6 +11,7 @@ mod requests;
 mod run;
 mod server;
 mod sessions;
+mod team;
 mod web;
 
 use std::process::ExitCode;
@@ -54,6 +55,9 @@ enum Command {
     Policy(policy::Command),
     #[command(flatten)]
     Import(import::Command),
+    /// Join or leave a team, or publish its policy
+    #[command(subcommand)]
+    Team(team::Command),
     #[command(flatten)]
     Daemon(daemon::Command),
     /// Print a shell's completion script
@@ -105,6 +109,7 @@ impl Command {
             Self::Import(command) => return command.run(home),
             Self::Requests(command) => command.run(home)?,
             Self::Sessions(command) => command.run(home)?,
+            Self::Team(command) => command.run(home)?,
             Self::Daemon(command) => command.run(home)?,
             #[cfg(feature = "tui")]
             Self::Watch => crate::channels::watch::run(home)?,

@@ -11,6 +11,7 @@ use super::Daemon;
 use super::client::Replies;
 use super::listener::answer;
 use super::protocol::{self, ApproverMessage, Status};
+use crate::team;
 
 pub(super) fn handle(
     daemon: &Daemon,
@@ -50,6 +51,12 @@ pub(super) fn handle(
             answer(&stream, &broker.revoke_token(&name, &user))
         }
         ApproverMessage::Authenticate { secret } => answer(&stream, &broker.authenticate(&secret)),
+        ApproverMessage::PublishTeamPolicy { name, text } => {
+            answer(&stream, &team::publish(daemon, &name, &text, &user))
+        }
+        ApproverMessage::ReviewTeam => {
+            answer(&stream, &daemon.runtime.block_on(team::review(daemon)))
+        }
         ApproverMessage::Stop => {
             answer(&stream, &Ok(()))?;
             // The kernel closes it when this process ends, which is what the client waits for.

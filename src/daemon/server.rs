@@ -47,6 +47,7 @@ pub struct Options {
 pub struct Daemon {
     pub gate: Gate,
     pub options: Arc<Options>,
+    pub team: Arc<team::Part>,
     pub runtime: tokio::runtime::Handle,
     services: Arc<Mutex<BTreeMap<String, Health>>>,
     stopping: watch::Sender<bool>,
@@ -146,6 +147,7 @@ fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     let daemon = Daemon {
         gate: Gate::new(policies, broker),
         options: Arc::new(options),
+        team: Arc::default(),
         runtime: runtime.handle().clone(),
         services: Arc::default(),
         stopping: watch::Sender::new(false),
@@ -164,7 +166,7 @@ async fn run_services(daemon: &Daemon) -> anyhow::Result<()> {
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,
     );
-    team::start(daemon);
+    let team = team::start(daemon).await?;
     let http = http::start(daemon).await?;
     let bind = |path: PathBuf| {
         listener::bind(&path).with_context(|| format!("can't listen on {}", path.display()))
@@ -203,7 +205,7 @@ async fn run_services(daemon: &Daemon) -> anyhow::Result<()> {
     if home.approver_socket().exists() {
         let _ = [home.requester_socket(), home.approver_socket()].map(std::fs::remove_file);
     }
-    let tidying = futures_util::future::join_all(channels.into_iter().chain([http]));
+    let tidying = futures_util::future::join_all(channels.into_iter().chain([http, team]));
     if tokio::time::timeout(DRAIN_PATIENCE, tidying).await.is_err() {
         tracing::warn!("a channel or an HTTP response was cut off");
     }

@@ -27,6 +27,7 @@ pub use remote::{Remote, perform_remotely};
 pub use site::Options;
 
 use crate::daemon::Daemon;
+use crate::team;
 use server::Listener;
 
 /// The server's name in the daemon's status. While it is live, its detail is its URL.
@@ -54,12 +55,13 @@ pub async fn start(daemon: &Daemon) -> anyhow::Result<JoinHandle<()>> {
 
 /// All that is served.
 fn router(daemon: Daemon) -> axum::Router {
-    let routes: Arc<[route::Route]> = api::routes().into();
+    let routes: Arc<[route::Route]> = [api::routes(), team::routes()].concat().into();
     route::router(&routes)
         .merge(openapi::router(routes))
         .merge(assets::router())
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::no_such_method)
         .layer(axum::middleware::from_fn(guard::screen))
+        .merge(team::probes())
         .with_state(daemon)
 }

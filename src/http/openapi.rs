@@ -10,7 +10,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::api::permission::PermissionEvent;
-use super::route::{Endpoint, Route};
+use super::route::{Endpoint, Output, Route};
 use crate::daemon::Daemon;
 use crate::daemon::protocol::VERSION;
 
@@ -67,8 +67,11 @@ fn operation(method: &str, route: &Route, schemas: &mut SchemaGenerator) -> Valu
         );
     }
     let success = match route.output {
-        Some(output) => json!({ "description": "Done.", "content": as_json(output(schemas)) }),
-        None => json!({
+        Output::Text => json!({ "description": "Done.", "content": { "text/plain": {} } }),
+        Output::Json(output) => {
+            json!({ "description": "Done.", "content": as_json(output(schemas)) })
+        }
+        Output::Events => json!({
             "description": "Server-sent events. `x-data` describes the data of `permission.*` events.",
             "content": { "text/event-stream": { "x-data": schemas.subschema_for::<PermissionEvent>() } },
         }),

@@ -39,12 +39,20 @@ impl Endpoint {
 }
 
 /// The input of a route that takes none.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Nothing {}
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 type Handler =
     dyn Fn(Visit, Request) -> BoxFuture<'static, Result<Response, Failure>> + Send + Sync;
+
+/// What a route replies with.
+#[derive(Clone, Copy)]
+pub(super) enum Output {
+    Json(Describe),
+    Text,
+    Events,
+}
 
 /// Something that the API does.
 #[derive(Clone)]
@@ -53,8 +61,7 @@ pub struct Route {
     pub(super) access: Access,
     pub(super) summary: &'static str,
     pub(super) input: Describe,
-    /// The JSON reply, or `None` for a stream of events.
-    pub(super) output: Option<Describe>,
+    pub(super) output: Output,
     handler: Arc<Handler>,
 }
 
@@ -93,7 +100,23 @@ impl Route {
     {
         let respond = move |visit, input| async move { work(visit, input).await.map(Json) };
         Self {
-            output: Some(SchemaGenerator::subschema_for::<O>),
+            output: Output::Json(SchemaGenerator::subschema_for::<O>),
+            ..Self::streaming(endpoint, access, summary, respond)
+        }
+    }
+
+    /// A route that takes no input, and answers with plain text. Its work may block.
+    pub fn text(
+        endpoint: Endpoint,
+        access: Access,
+        summary: &'static str,
+        work: fn(&Visit) -> Result<String>,
+    ) -> Self {
+        let respond = move |visit: Visit, _: Nothing| async move {
+            visit.gate().clone().blocking(move |_| work(&visit)).await
+        };
+        Self {
+            output: Output::Text,
             ..Self::streaming(endpoint, access, summary, respond)
         }
     }
@@ -124,7 +147,7 @@ impl Route {
             access,
             summary,
             input: I::json_schema,
-            output: None,
+            output: Output::Events,
             handler,
         }
     }

@@ -1,8 +1,37 @@
 //! Shared approvals for a team.
+//!
+//! Every daemon can be a team's `server`; on PostgreSQL, any number of them are the same one. A
+//! daemon whose policy has `[team]` goes on judging by itself, and keeps a `link` to that server.
 
-use holdpoint_approvals::Broker;
+mod link;
+mod policy;
+mod protocol;
+mod server;
+
+use std::time::Duration;
+
+use holdpoint_approvals::{Broker, Result};
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+
+pub use link::{TOKEN_VARIABLE, join, leave};
+pub use policy::publish;
+pub use server::{probes, routes};
 
 use crate::daemon::Daemon;
+use link::{Link, Membership};
+
+/// The settings are looked at when something happens, but no more often than this.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(100);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+
+/// The part that a daemon plays in a team.
+#[derive(Default)]
+pub struct Part {
+    replica: server::Replica,
+    link: Mutex<Option<Link>>,
+}
 
 /// The broker on the PostgreSQL database at `url`.
 #[cfg(feature = "postgres")]
@@ -18,5 +47,69 @@ pub fn open_shared_store(_url: &str) -> anyhow::Result<Broker> {
     anyhow::bail!("HOLDPOINT_DATABASE_URL is set, but holdpoint was built without `postgres`")
 }
 
-/// Links this daemon to its team's server, if it has one. Runs before the sockets listen.
-pub fn start(_daemon: &Daemon) {}
+/// Puts the team's policy in place, which must happen before the first call, and then follows the
+/// settings. The task ends once the daemon is stopping and the server has the end of its log.
+pub async fn start(daemon: &Daemon) -> Result<JoinHandle<()>> {
+    let daemon = daemon.clone();
+    let mut notices = daemon.gate.broker().subscribe();
+    review(&daemon).await?;
+    Ok(tokio::spawn(async move {
+        let follow = async {
+            loop {
+                // Any notice, or a lag, is just a cue to look again.
+                let _ = notices.recv().await;
+                notices = notices.resubscribe();
+                while let Err(error) = review(&daemon).await {
+                    tracing::debug!("the team's settings can't be followed: {error}");
+                    sleep(RETRY_DELAY).await;
+                }
+                sleep(REVIEW_INTERVAL).await;
+            }
+        };
+        tokio::select! {
+            () = follow => {}
+            () = daemon.stopping() => {}
+        }
+        if let Some(link) = daemon.team.link.lock().await.take() {
+            link.finish().await;
+        }
+    }))
+}
+
+/// Starts, replaces or ends the link, as the settings now say.
+pub async fn review(daemon: &Daemon) -> Result<()> {
+    let mut link = daemon.team.link.lock().await;
+    let read = daemon.gate.blocking(|gate| {
+        let policy = gate.policy();
+        let team = policy.settings().team.clone();
+        let membership = team.map(|team| Membership::new(team, gate.policies().home()));
+        Ok((membership, policy.load_error().is_some()))
+    });
+    let (wanted, is_broken) = read.await?;
+    // A file that doesn't load may well name the team still.
+    let stays = |link: &Link| {
+        wanted
+            .as_ref()
+            .map_or(is_broken, |it| it == link.membership())
+    };
+    if link.as_ref().is_some_and(stays) {
+        return Ok(());
+    }
+    if let Some(old) = link.take() {
+        old.finish().await;
+        daemon.gate.refuse_asks(None);
+        daemon.report(link::SERVICE, false, "the link has ended");
+    }
+    if let Some(wanted) = wanted {
+        *link = Some(Link::start(daemon, wanted).await?);
+        return Ok(());
+    }
+    let replica = daemon.clone();
+    let alone = daemon.gate.blocking(move |gate| {
+        if policy::adopt_published(&replica)? || is_broken {
+            return Ok(());
+        }
+        link::forget(gate)
+    });
+    alone.await
+}

@@ -63,6 +63,11 @@ impl Database for Postgres {
         }))
     }
 
+    /// As many as a daemon has threads to read with, since opening one starts a process.
+    fn idle_readers(&self) -> usize {
+        16
+    }
+
     fn listen(&self, hear: Listener) -> Result<()> {
         listening::start(self.clone(), hear)
     }

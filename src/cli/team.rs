@@ -1,0 +1,89 @@
+//! The commands that link a machine to a team's server, and give that server its policy.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use holdpoint_policy::settings::team::ServerUrl;
+
+use super::output::say;
+use crate::daemon::client::Desk;
+use crate::daemon::protocol::ApproverMessage;
+use crate::policies::read_text;
+use crate::team::{self, TOKEN_VARIABLE};
+use crate::{Home, Policies};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Send this machine's asks and log to a team's server, and take its policy
+    #[command(after_help = "Reads a requester token from HOLDPOINT_TEAM_TOKEN or standard input.")]
+    Join {
+        /// The server
+        url: ServerUrl,
+    },
+    /// Stop using the team's server and its policy
+    Leave,
+    /// On a server: make a file the managed policy of the whole team
+    Publish {
+        /// A policy file; its ask rules can have `approvers` and `quorum`
+        file: PathBuf,
+    },
+}
+
+impl Command {
+    pub fn run(self, home: &Home) -> anyhow::Result<()> {
+        let desk = Desk::new(home);
+        match self {
+            Self::Join { url } => {
+                team::join(home, &url, &read_token()?)?;
+                desk.call::<()>(&ApproverMessage::ReviewTeam)?;
+                let url = url.as_str();
+                ensure!(
+                    team_of(home).as_deref() == Some(url),
+                    "{url} is now in your policy, but not in force; `holdpoint status` says why"
+                );
+                say(format!("Joined the team at {url}."))?;
+            }
+            Self::Leave => {
+                let was_named = team::leave(home)?;
+                desk.call::<()>(&ApproverMessage::ReviewTeam)?;
+                say(match team_of(home) {
+                    Some(url) => anyhow::bail!("the managed policy links this machine to {url}"),
+                    None if was_named => "Left the team.",
+                    None => "This machine is in no team.",
+                })?;
+            }
+            Self::Publish { file } => {
+                let name = file.display().to_string();
+                let text = read_text(&file).with_context(|| format!("can't read {name}"))?;
+                // A daemon started for this would have a store of its own, which no replica reads.
+                let desk = Desk::existing(home);
+                ensure!(
+                    desk.is_running(),
+                    "no server runs here; run this beside a replica, with its HOLDPOINT_HOME"
+                );
+                let version: String =
+                    desk.call(&ApproverMessage::PublishTeamPolicy { name, text })?;
+                say(format!("Published team policy {version}."))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn team_of(home: &Home) -> Option<String> {
+    let policy = Policies::discover(home.clone()).load(None);
+    let team = policy.settings().team.as_ref();
+    team.map(|team| team.url.as_str().to_owned())
+}
+
+fn read_token() -> std::io::Result<String> {
+    if let Ok(token) = std::env::var(TOKEN_VARIABLE) {
+        return Ok(token);
+    }
+    if std::io::stdin().is_terminal() {
+        eprint!("Requester token: ");
+    }
+    let mut token = String::new();
+    std::io::stdin().read_line(&mut token).map(|_| token)
+}

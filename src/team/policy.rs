@@ -1,0 +1,79 @@
+//! The team's policy: published into the server's store, and copied to the file that each daemon,
+//! replicas included, reads as a managed policy.
+
+use std::fs;
+
+use holdpoint_approvals::audit::Entry;
+use holdpoint_approvals::{Approver, Broker, Error, Result};
+use holdpoint_policy::PolicyFile;
+
+use super::server::refuse_if_linked;
+use crate::Home;
+use crate::daemon::Daemon;
+use crate::policies::write_atomically;
+
+const PUBLISHED: &str = "team-policy";
+const MACHINE_KEYS: [&str; 6] = ["agents", "log", "mcp", "server", "team", "webhook"];
+
+/// Makes `text`, from the file `name`, the policy of every daemon that is linked to this one.
+/// Returns its version.
+pub fn publish(daemon: &Daemon, name: &str, text: &str, approver: &Approver) -> Result<String> {
+    refuse_if_linked(&daemon.gate)?;
+    validate(name, text)?;
+    refuse_machine_keys(name, text)?;
+    let version = version_of(text);
+    let entry = Entry::changed(format!("published team policy {version}"), approver);
+    let broker = daemon.gate.broker();
+    broker.set_value(PUBLISHED, &text, Some(entry))?;
+    adopt_published(daemon).map(|_| version)
+}
+
+pub(super) fn published(broker: &Broker) -> Result<Option<String>> {
+    broker.value(PUBLISHED)
+}
+
+pub(super) fn version_of(text: &str) -> String {
+    format!("{:.16}", blake3::hash(text.as_bytes()).to_hex().as_str())
+}
+
+/// Makes this replica follow and serve what is in the store. Returns whether there is anything.
+pub(super) fn adopt_published(daemon: &Daemon) -> Result<bool> {
+    daemon.team.replica.follow_policy(|| {
+        let text = published(daemon.gate.broker())?;
+        if let Some(text) = &text {
+            keep(daemon.home(), text)?;
+        }
+        Ok(text.as_deref().map(version_of))
+    })
+}
+
+/// Replaces the copy of the team's policy, unless `text` would not load.
+pub(super) fn keep(home: &Home, text: &str) -> Result<()> {
+    let file = home.team_policy_file();
+    if fs::read(&file).is_ok_and(|kept| kept == text.as_bytes()) {
+        return Ok(());
+    }
+    validate("the team's policy", text)?;
+    write_atomically(&file, text)
+        .map_err(|error| Error::Unavailable(format!("can't write {}: {error}", file.display())))
+}
+
+fn validate(name: &str, text: &str) -> Result<()> {
+    match PolicyFile::parse(name, text) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(Error::Invalid(error.to_string())),
+    }
+}
+
+/// A daemon would pass over these, and any secret in them would have reached the whole team.
+fn refuse_machine_keys(name: &str, text: &str) -> Result<()> {
+    let table: toml::Table = text
+        .parse()
+        .map_err(|error| Error::Invalid(format!("{name}: {error}")))?;
+    match MACHINE_KEYS.iter().find(|key| table.contains_key(**key)) {
+        Some(key) => Err(Error::Invalid(format!(
+            "{name}: `{key}` belongs in one machine's own policy, not in a team's"
+        ))),
+        None => Ok(()),
+    }
+}

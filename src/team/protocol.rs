@@ -1,0 +1,71 @@
+//! What a linked daemon and its team's server say to each other. Every message can be repeated, on
+//! any replica, to the same effect.
+
+use std::time::Duration;
+
+use holdpoint_approvals::audit::Record;
+use holdpoint_approvals::{Decision, Millis, Question, Status};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The channel of an answer that came over the link.
+pub const CHANNEL: &str = "team";
+/// How long the server holds a poll that has no news. Proxies commonly cut one off at 30 s.
+pub const POLL: Duration = Duration::from_secs(25);
+
+/// A request that a daemon has filed, for the team to answer.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ForwardedAsk {
+    /// The daemon's random name for itself, since several may share a token.
+    pub daemon: String,
+    /// The request's id there.
+    pub id: String,
+    /// When it was filed there.
+    pub created_at: Millis,
+    /// The question, whose timeout is the time that it has left.
+    pub question: Question,
+}
+
+/// Where the server's copy of a request stands. Only `used` releases the call.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct AskProgress {
+    /// The copy's id, which starts with the daemon's own.
+    pub id: String,
+    pub status: Status,
+    pub decision: Option<Decision>,
+    /// Those who approved toward its quorum.
+    pub voters: Vec<String>,
+}
+
+/// A stretch of a daemon's log, oldest first.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct LogDelivery {
+    /// The daemon's random name for itself.
+    pub daemon: String,
+    pub records: Vec<Record>,
+}
+
+/// Asks for the team's policy.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PolicyPoll {
+    /// The version that the caller has. The reply then waits up to 25 s for another.
+    pub known: Option<String>,
+}
+
+/// The managed policy of a team. It is empty until one is published.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct TeamPolicy {
+    /// A digest of the text.
+    pub version: String,
+    /// The policy file, unless this is the version that the caller has.
+    pub text: Option<String>,
+}
+
+/// Says that a daemon's request has been settled there.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Withdrawal {
+    /// The daemon's random name for itself.
+    pub daemon: String,
+    /// The request's id there.
+    pub id: String,
+}

@@ -1,0 +1,143 @@
+//! What a team's server offers to linked daemons and to its operators. A replica keeps nothing that
+//! another would need.
+
+mod asks;
+mod log;
+mod metrics;
+mod policy;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use holdpoint_approvals::{Asker, Error, Level, Result};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+pub use metrics::probes;
+
+use super::protocol::POLL;
+use crate::Gate;
+use crate::http::route::Access::{Both, Requester};
+use crate::http::route::Endpoint::{Get, Post};
+use crate::http::route::{Route, Visit};
+
+const MAX_DAEMON_NAME: usize = 32;
+
+/// The routes that need a token.
+#[rustfmt::skip]
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::new(Post("/team/asks"), Requester, "File a linked daemon's request", asks::file),
+        Route::waiting(Post("/team/asks/{id}/outcome"), Requester, "Wait up to 25 s for its answer, and collect it", asks::collect),
+        Route::new(Post("/team/withdrawals"), Requester, "Withdraw a linked daemon's request", asks::withdraw),
+        Route::new(Post("/team/log"), Requester, "Add a linked daemon's entries to the log", log::import),
+        Route::waiting(Get("/team/policy"), Requester, "Get the team's policy, or wait for the next", policy::serve),
+        Route::text(Get("/metrics"), Both, "Get metrics for Prometheus", metrics::scrape),
+    ]
+}
+
+/// What this process knows of the polls that it holds.
+#[derive(Default)]
+pub struct Replica {
+    /// The published policy's version, or why the store can't be read.
+    policy: watch::Sender<Option<Result<String>>>,
+    /// Held from reading the store until the copy is written, so that an old one never comes last.
+    following: Mutex<()>,
+    waiting_asks: Gauge,
+    linked_daemons: Gauge,
+}
+
+impl Replica {
+    /// Wakes the polls if `adopt` finds something new. Returns whether it found a policy.
+    pub(super) fn follow_policy(
+        &self,
+        adopt: impl FnOnce() -> Result<Option<String>>,
+    ) -> Result<bool> {
+        let _turn = self.following.lock();
+        let found = adopt().transpose();
+        self.policy
+            .send_if_modified(|known| std::mem::replace(known, found.clone()) != found);
+        found.transpose().map(|version| version.is_some())
+    }
+}
+
+#[derive(Default)]
+struct Gauge(AtomicUsize);
+
+impl Gauge {
+    /// Counts one more until the result is dropped.
+    fn enter(&self) -> impl Drop {
+        struct Entered<'a>(&'a AtomicUsize);
+        impl Drop for Entered<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        self.0.fetch_add(1, Ordering::Relaxed);
+        Entered(&self.0)
+    }
+
+    fn get(&self) -> usize {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// A linked daemon. All that it names is scoped to its token, so it can't reach another's.
+struct Member {
+    asker: Asker,
+    /// Its token's name and its own.
+    origin: String,
+}
+
+impl Member {
+    fn new(visit: &Visit, daemon: &str) -> Result<Self> {
+        refuse_if_linked(visit.gate())?;
+        if daemon.len() > MAX_DAEMON_NAME || !daemon.bytes().all(|b| b.is_ascii_alphanumeric()) {
+            return Err(Error::Invalid(format!(
+                "a daemon's name is at most {MAX_DAEMON_NAME} letters and digits"
+            )));
+        }
+        Ok(Self {
+            asker: visit.token.asker(Level::Guarded),
+            origin: format!("{}/{daemon}", visit.token.name),
+        })
+    }
+
+    fn digest(&self, text: &str) -> String {
+        blake3::hash(format!("{}\n{text}", self.origin).as_bytes()).to_string()
+    }
+
+    /// Our id of its request `id`. It starts the same, so the id that the agent shows works here.
+    fn request_id(&self, id: &str) -> String {
+        format!("{id:.100}-{:.8}", self.digest(id))
+    }
+
+    /// A name for its session with this id, from which our own id of that session follows.
+    fn session_name(&self, id: &str) -> String {
+        self.digest(id)
+    }
+}
+
+/// A daemon that passed on its own asks could be linked in a circle.
+pub(super) fn refuse_if_linked(gate: &Gate) -> Result<()> {
+    match gate.policy().settings().team {
+        Some(_) => Err(Error::Invalid(
+            "a daemon whose policy has [team] can't be a team's server".to_owned(),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Holds a poll until there is `news`, or it has lasted long enough.
+async fn hold(visit: &Visit, news: impl Future) -> Result<()> {
+    tokio::select! {
+        _ = tokio::time::timeout(POLL, news) => {}
+        () = visit.daemon.stopping() => {
+            return Err(Error::Unavailable("the server is stopping".to_owned()));
+        }
+    }
+    if visit.is_current().await? {
+        Ok(())
+    } else {
+        Err(Error::Forbidden("the token was revoked".to_owned()))
+    }
+}
