@@ -18,7 +18,7 @@ fn a_malformed_payload() {
             ("[]", "not a JSON object"),
             ("{}", "is missing"),
             (&numeric, "`command` is not a string"),
-            (&whole.replace("command", "cmd"), "`command` is missing"),
+            (&whole.replace("\"command", "\"cmd"), "`command` is missing"),
             (
                 &whole.replace(world.project.to_str().unwrap(), "project"),
                 "absolute path",
