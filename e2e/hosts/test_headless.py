@@ -2,7 +2,7 @@
 
 import pytest
 
-from e2e.rig import CLAUDE, CODEX, GEMINI, HOSTS, Host, Machine, Step
+from e2e.rig import CLAUDE, CODEX, GEMINI, HOSTS, Host, Machine, Run, Step
 from e2e.support import eventually
 
 every_host = pytest.mark.parametrize("host", HOSTS, ids=lambda host: host.name)
@@ -22,13 +22,13 @@ args = { name = "*-allowed" }
 [[rule]]
 effect = "deny"
 write = "*-denied"
-reason = "That file is off limits."
+reason = "That file is off limits"
 
 [[rule]]
 effect = "deny"
 tool = "notes/save_note"
 args = { name = "*-denied" }
-reason = "That file is off limits."
+reason = "That file is off limits"
 """
 
 
@@ -68,13 +68,13 @@ def test_allow_deny_and_hold(host: Host, machine: Machine) -> None:
         assert not machine.has(name)
         machine.holdpoint("approve", request["id"])
     for name in names("asked-no"):
-        machine.holdpoint("deny", machine.request(name)["id"], "-m", f"Leave {name} to me.")
+        machine.holdpoint("deny", machine.request(name)["id"], "-m", f"Leave {name} to me")
     results = run.finish()
 
     assert created(machine) == {*names("allowed"), *names("asked-yes")}
-    assert all("That file is off limits." in result for result in results[3:6]), results
+    assert all("That file is off limits" in result for result in results[3:6]), results
     for name, result in zip(names("asked-no"), results[9:], strict=True):
-        assert f"Leave {name} to me." in result
+        assert f"Leave {name} to me" in result
     assert machine.pending() == []
 
 
@@ -115,20 +115,37 @@ def test_a_subagent_and_the_gateway_each_ask_once(host: Host, machine: Machine) 
     assert ("subagent" in sub["call"]) == (host is not GEMINI)
 
 
+@every_host
+def test_an_interrupted_host_leaves_no_request(host: Host, machine: Machine) -> None:
+    set_up(host, machine, POLICY)
+    argv = [
+        "sh",
+        "-c",
+        'echo $$ > ../pid; exec setsid env --default-signal "$@"',
+        "sh",
+        *host.argv(),
+    ]
+    Run(machine, argv, [host.shell("touch shell-asked")])
+    machine.request()
+    machine.run(["bash", "-c", "kill -INT -- -$(cat ../pid)"])
+    eventually("the request to clear", lambda: not machine.pending())
+    assert created(machine) == set()
+
+
 def test_a_hold_ends_before_a_deadline_that_would_run_the_call(machine: Machine) -> None:
     set_up(GEMINI, machine, POLICY)
     settings = machine.home / ".gemini/settings.json"
     machine.write(settings, settings.read_text().replace("86400", "20"))
     [result] = GEMINI.start(machine, [GEMINI.shell("touch shell-asked")]).finish()
-    assert f"Approval required, id {machine.request()['id']}" in result
+    assert "Approval required, id " in result
     assert created(machine) == set()
 
 
 def test_codex_asks_before_a_shell_that_it_could_type_into(machine: Machine) -> None:
     set_up(CODEX, machine, 'preset = "full-access"\n')
     run = CODEX.start(machine, [{"name": "exec_command", "input": {"cmd": "python3", "tty": True}}])
-    machine.holdpoint("deny", machine.request("python3")["id"], "-m", "Write a script.")
-    assert "Write a script." in run.finish()[0]
+    machine.holdpoint("deny", machine.request("python3")["id"], "-m", "Write a script")
+    assert "Write a script" in run.finish()[0]
 
 
 def test_our_allow_spares_claudes_own_prompt(machine: Machine) -> None:

@@ -6,22 +6,23 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use holdpoint_approvals::{Answer, Request, Save};
-use holdpoint_policy::{Call, Intent, Scope, Verdict};
+use holdpoint_policy::{Call, Intent, Scope, ToolClass, Verdict};
 
-use super::Host;
 use super::host::folder_in;
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
 use super::servers::read_json;
+use super::{Host, end_with_the_host};
 use crate::daemon::client::{Cancellation, Desk, Requester};
 use crate::{Home, OnAsk, Operation, Submission};
 
 const POLL: Duration = Duration::from_millis(100);
 /// Polls without a prompt that show it has closed, and not just made way for the next.
 const POLLS_TO_CLOSE: u32 = 3;
+const SAVING_TIME: Duration = Duration::from_millis(400);
 
 /// Whether a human sits at the terminal, in a mode where a hook's "ask" reaches them.
 pub fn is_available(usage: &ToolUse) -> bool {
@@ -87,7 +88,10 @@ pub fn race(call: Call, needs_the_terminal: bool, home: &Home) -> Reply {
             }
         }
     });
-    let watch = |_: &_| drop(watcher.take().map(std::thread::spawn));
+    let watch = |_: &_| {
+        end_with_the_host();
+        watcher.take().map(std::thread::spawn);
+    };
     let outcome = Requester::new(home).submit_unless(
         Submission::new(call, OnAsk::Join),
         Some(&cancellation),
@@ -145,19 +149,28 @@ fn take_over_remembering(call: &Call, home: &Home) -> Option<Request> {
             "WebFetch(domain:{})",
             url::Url::parse(url).ok()?.host_str()?
         ),
-        Intent::Tool { .. } => call.tool.clone(),
+        Intent::Tool { class, .. } if *class != ToolClass::Bookkeeping => call.tool.clone(),
         _ => return None,
     };
     let project = folder_in("CLAUDE_PROJECT_DIR")?;
-    let saved_at = project
-        .ancestors()
-        .filter_map(|folder| saved_at(&rule, folder))
-        .max()?;
     let desk = Desk::existing(home);
     let pending: Vec<Request> = desk.perform(Host::Claude.name(), Operation::Pending).ok()?;
     let request = pending
         .into_iter()
-        .find(|request| request.question.call == *call && request.created_at <= saved_at)?;
+        .find(|request| request.question.call == *call)?;
+    let is_saved = || {
+        project
+            .ancestors()
+            .any(|folder| saved_at(&rule, folder) >= Some(request.created_at))
+    };
+    // It saves the rule while the tool runs, and a quick tool can be done first.
+    let deadline = Instant::now() + SAVING_TIME;
+    while !is_saved() {
+        if Instant::now() > deadline {
+            return None;
+        }
+        std::thread::sleep(POLL);
+    }
     let answer = Answer::Approve {
         scope: request.question.verdict.widest_scope,
         save: Save::default(),

@@ -5,21 +5,28 @@ use std::path::Path;
 use holdpoint_policy::{Call, ReasonCode, Verdict};
 
 use super::servers::Server;
+use crate::doors::mcp::name_from_command;
 use crate::{Home, Policies};
 
 /// Whether a gateway stands before `server`, and will weigh all that made `call` ask.
 pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) -> bool {
     let words: Vec<_> = server.command.iter().map(String::as_str).collect();
-    let (program, name) = match words.as_slice() {
-        [program, "mcp", "--name", name, "--", ..] => (program, Some(*name)),
-        [program, "mcp", "--", ..] => (program, None),
-        _ => return false,
+    let [program, "mcp", options @ ..] = words.as_slice() else {
+        return false;
+    };
+    let has_same_rules = match options {
+        ["--name", name, "--" | "--url", ..] => *name == server.name,
+        ["--", ..] => server
+            .command
+            .get(3..)
+            .is_some_and(|command| name_from_command(command) == server.name),
+        _ => false,
     };
     // The gateway has its own session and agent, so it knows no taint, loop or profile of ours.
     let is_shared = |code| match code {
-        ReasonCode::Rule | ReasonCode::Managed => name == Some(&server.name),
         ReasonCode::Preset | ReasonCode::Default => true,
-        code => ReasonCode::GUARDS.contains(&code),
+        ReasonCode::Rule | ReasonCode::Managed => has_same_rules,
+        code => has_same_rules && ReasonCode::GUARDS.contains(&code),
     };
     verdict.deciding().all(|action| is_shared(action.code))
         && is_this_program(program)

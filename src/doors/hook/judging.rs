@@ -6,7 +6,7 @@ use serde_json::json;
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
 use super::servers::{self, McpTool, Server};
-use super::{Hook, Host, claude_prompt, gateway, print_line, translate};
+use super::{Hook, Host, claude_prompt, end_with_the_host, gateway, print_line, translate};
 use crate::daemon::client::Requester;
 use crate::present::visible;
 use crate::{Home, OnAsk, Outcome, State, Submission};
@@ -35,7 +35,7 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
     let requester = Requester::new(home);
     let submit = |on_ask| {
         requester.submit(Submission::new(call.clone(), on_ask), |held| {
-            announce(host, held)
+            while_held(host, held)
         })
     };
 
@@ -100,8 +100,9 @@ fn conclude(outcome: Outcome, yes: Decision) -> Reply {
     }
 }
 
-/// Of the hosts, only our OpenCode plugin can show something while a call is held.
-fn announce(host: Host, held: &Outcome) {
+fn while_held(host: Host, held: &Outcome) {
+    end_with_the_host();
+    // Of the hosts, only our OpenCode plugin can show something meanwhile.
     if let (Host::OpenCode, Some(id), Some(verdict)) = (host, &held.request, &held.verdict) {
         let text = format!(
             "holdpoint: {} Answer with `holdpoint approve {id}`.",

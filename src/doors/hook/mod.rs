@@ -25,6 +25,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use holdpoint_policy::Call;
+use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::Value;
 
 use self::fields::Fields;
@@ -182,6 +183,19 @@ fn read_payload() -> Result<Fields> {
 
 fn print_line(json: &Value) -> io::Result<()> {
     io::stdout().write_all(format!("{json}\n").as_bytes())
+}
+
+/// Ends this process, and so withdraws its request, once nobody is left to read the reply. A host
+/// that is interrupted may kill only the shell around us.
+fn end_with_the_host() {
+    std::thread::spawn(|| {
+        let output = io::stdout();
+        // With no events asked for, only a hang-up ends the wait.
+        let mut watched = [PollFd::new(&output, PollFlags::empty())];
+        if rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
+            std::process::exit(BLOCK.into());
+        }
+    });
 }
 
 /// The reply of `respond`, or a denial that names why there is none.

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use holdpoint_policy::{Intent, ToolClass};
+use holdpoint_policy::Intent;
 use serde_json::Value;
 
 use super::host::folder_in;
 use super::payload::ToolUse;
 use super::{Host, tools};
-use crate::Home;
+use crate::doors::mcp;
+use crate::{Home, Policies};
 
 /// An MCP server in a host's settings.
 #[derive(Clone, Debug, Default)]
@@ -53,11 +54,17 @@ impl Server {
 }
 
 impl McpTool {
-    pub fn intents(&self, _arguments: &Value) -> Vec<Intent> {
-        vec![Intent::tool(
-            format!("{}/{}", self.server.name, self.tool),
-            ToolClass::Write,
-        )]
+    /// What calling it would do, as the gateway would read it.
+    pub fn intents(&self, arguments: &Value) -> Vec<Intent> {
+        let policy = Home::from_env()
+            .map(|home| Policies::discover(home).load(None))
+            .unwrap_or_default();
+        mcp::intents(
+            &policy.settings().mcp,
+            &self.server.name,
+            &self.tool,
+            arguments,
+        )
     }
 }
 

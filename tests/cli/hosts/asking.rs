@@ -215,14 +215,19 @@ fn only_a_question_that_the_gateway_will_ask_is_left_to_it() {
         ),
         "Approval required",
     );
+    let renamed = json!(["mcp", "--name", "other", "--", "server"]);
+    assert_allows("gemini", &through(BINARY, renamed.clone()));
+
+    world.set_policy("[tool]\nask = [\"notes/*\"]\n");
+    assert_allows("gemini", &through(BINARY, wrapped.clone()));
+    assert_allows(
+        "gemini",
+        &through(BINARY, json!(["mcp", "--", "notes-server"])),
+    );
     assert_says(
-        &denial(
-            "gemini",
-            &through(BINARY, json!(["mcp", "--policy", "p", "--", "server"])),
-        ),
+        &denial("gemini", &through(BINARY, renamed)),
         "Approval required",
     );
-    assert_allows("gemini", &through(BINARY, wrapped.clone()));
 
     world.set_policy("[tool]\ndeny = [\"notes/*\"]\n");
     assert_says(
