@@ -8,8 +8,10 @@ use crate::Home;
 use crate::cli::output::say;
 use crate::daemon::client::Desk;
 use crate::doors::hook::Host;
-use crate::present::short_path;
-use crate::setup::{Launcher, clients, host_targets, installed_hosts, policy_target, switches};
+use crate::present::{short_path, visible};
+use crate::setup::{
+    Launcher, clients, host_targets, installed_hosts, policy_target, rules, switches,
+};
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -17,6 +19,9 @@ pub struct Init {
     hosts: Vec<Host>,
     #[command(flatten)]
     consent: Consent,
+    /// With --yes, also import the hosts' own permission rules
+    #[arg(long)]
+    import: bool,
 }
 
 #[derive(clap::Args)]
@@ -63,6 +68,10 @@ impl Init {
             plan.offer("These clients have no hooks. Put holdpoint before their MCP servers?")?;
         }
 
+        if has_hooks || self.consent.dry_run {
+            self.offer_rules(&hosts, &mut plan, home)?;
+        }
+
         if self.consent.dry_run {
             say(if plan.has_offered {
                 "This was a dry run: nothing has changed."
@@ -75,6 +84,31 @@ impl Init {
             say("No hook was installed.")?;
         }
         Ok(!plan.has_failed)
+    }
+
+    fn offer_rules(&self, hosts: &[Host], plan: &mut Plan, home: &Home) -> Result<()> {
+        let merge = rules::discover(home, hosts, &std::env::current_dir()?);
+        if merge
+            .targets
+            .iter()
+            .all(|target| matches!(target.installation(), Ok(None)))
+        {
+            return Ok(());
+        }
+        // Their allows would loosen the policy, so a blanket yes doesn't cover them.
+        if self.consent.yes && !self.import {
+            return Ok(say(
+                "These hosts have permission rules of their own. Add --import to take them over.",
+            )?);
+        }
+        say("")?;
+        merge
+            .remarks
+            .iter()
+            .try_for_each(|remark| say(visible(remark)))?;
+        plan.add(Ok(merge.targets))?;
+        plan.offer("Import the rules that these hosts have?")
+            .map(drop)
     }
 }
 

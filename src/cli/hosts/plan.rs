@@ -18,7 +18,7 @@ pub struct Consent {
     pub dry_run: bool,
     /// Accept every change without asking
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl Consent {

@@ -305,3 +305,16 @@ fn the_users_own_codex_hooks_keep_their_trust_when_they_move() {
     ok(&world, &["uninstall", "--yes"]);
     assert_eq!(read(&world, CODEX_CONFIG).trim_start(), trust(0));
 }
+
+#[test]
+fn a_hosts_own_rules_are_imported_only_on_request() {
+    let world = World::new();
+    world.write(CLAUDE, r#"{"permissions": {"allow": ["Bash(make *)"]}}"#);
+    let verdict = || world.run(&["check", "shell", "make all"]).code;
+    assert_says(&ok(&world, &["init", "--yes"]), "Add --import");
+    assert_says(&run(&world, &["init"], "n\n").stdout, "Import the rules");
+    assert_eq!(verdict(), 3);
+    ok(&world, &["init", "--yes", "--import"]);
+    assert_eq!(verdict(), 0);
+    assert_says(&ok(&world, &["init"]), "Nothing to change.");
+}
