@@ -63,7 +63,9 @@ export function shortPath(path) {
 
 /** @param {Pattern | Rule} pattern */
 export function argumentsOf({ args = {} }) {
-  return Object.entries(args).map(([name, value]) => `${name}=${value}`).join(" ");
+  return Object.entries(args)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(" ");
 }
 
 /** @param {Answer} answer */

@@ -56,7 +56,7 @@ export async function follow(changed, connected) {
  */
 async function read(connection, heard) {
   const reader = (await send("/events", { signal: connection.signal })).body?.getReader();
-  for (let isOpen = Boolean(reader); isOpen; ) {
+  for (let isOpen = Boolean(reader); isOpen;) {
     const watchdog = setTimeout(() => connection.abort(), SILENCE_MS);
     const chunk = await reader?.read().finally(() => clearTimeout(watchdog));
     isOpen = chunk?.done === false;

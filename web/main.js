@@ -30,9 +30,13 @@ const TABS = [
   { name: "devices", title: "Devices", open: devicesPage },
 ];
 
-const count = el("span", { class: "count" });
+const count = el("span", { class: "count", "aria-live": "polite" });
 const banners = el("div", { class: "banners" });
-const offline = el("p", { class: "banner warning", role: "alert", hidden: true }, "holdpoint can't be reached. Reconnecting…");
+const offline = el(
+  "p",
+  { class: "banner warning", role: "alert", hidden: true },
+  "holdpoint can't be reached. Reconnecting…",
+);
 const content = el("div");
 const main = el("main", { tabindex: -1 }, offline, banners, content);
 const links = TABS.map(({ name, title }) =>
@@ -94,7 +98,11 @@ function showStatus(overview) {
     banners,
     overview.paused && el("div", { class: "banner warning" }, "All agents are paused: every call is denied.", resume),
     overview.policy_error &&
-      el("p", { class: "banner danger" }, `Every call is denied, because the policy doesn't load: ${overview.policy_error}`),
+      el(
+        "p",
+        { class: "banner danger" },
+        `Every call is denied, because the policy doesn't load: ${overview.policy_error}`,
+      ),
   );
 }
 

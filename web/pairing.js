@@ -4,12 +4,25 @@ import { send, storedToken, storeToken } from "./api.js";
 import { el } from "./dom.js";
 
 /** @type {[RegExp, string][]} */
-const BROWSERS = [[/Firefox|FxiOS/, "firefox"], [/Edg/, "edge"], [/Chrome|CriOS/, "chrome"], [/Safari/, "safari"]];
+const BROWSERS = [
+  [/Firefox|FxiOS/, "firefox"],
+  [/Edg/, "edge"],
+  [/Chrome|CriOS/, "chrome"],
+  [/Safari/, "safari"],
+];
 /** @type {[RegExp, string][]} */
-const SYSTEMS = [[/Android/, "android"], [/iPhone|iPad/, "ios"], [/Mac/, "mac"], [/Windows/, "windows"], [/Linux/, "linux"]];
+const SYSTEMS = [
+  [/Android/, "android"],
+  [/iPhone|iPad/, "ios"],
+  [/Mac/, "mac"],
+  [/Windows/, "windows"],
+  [/Linux/, "linux"],
+];
 
 function label() {
-  return [BROWSERS, SYSTEMS].flatMap((names) => names.find(([sign]) => sign.test(navigator.userAgent))?.[1] ?? []).join("-");
+  return [BROWSERS, SYSTEMS]
+    .flatMap((names) => names.find(([sign]) => sign.test(navigator.userAgent))?.[1] ?? [])
+    .join("-");
 }
 
 /**

@@ -83,7 +83,12 @@ export function badge(text, tone = text) {
  */
 export function row(title, facts, ...controls) {
   const known = facts.filter(Boolean).map((fact) => el("span", {}, fact));
-  const about = el("div", { class: "about" }, el("div", { class: "title" }, title), known.length > 0 && el("div", { class: "facts" }, known));
+  const about = el(
+    "div",
+    { class: "about" },
+    el("div", { class: "title" }, title),
+    known.length > 0 && el("div", { class: "facts" }, known),
+  );
   return el("li", { class: "row" }, about, el("div", { class: "controls" }, controls));
 }
 
@@ -121,23 +126,35 @@ export function segments(label, options, chosen, choose) {
 }
 
 /**
- * How each action was judged, and by which rule.
+ * Why an action was judged as it was, and where that rule is written.
+ * @param {Action} action
+ */
+export function reasonOf({ reason, rule }) {
+  const quoted = rule && `\`${rule.pattern}\``;
+  const at = quoted ? reason.indexOf(quoted) : -1;
+  const text =
+    rule && quoted && at >= 0
+      ? [reason.slice(0, at), el("code", {}, rule.pattern), reason.slice(at + quoted.length)]
+      : [reason];
+  return el(
+    "p",
+    { class: "reason" },
+    text,
+    rule && el("span", { class: "source" }, ` ${shortPath(rule.file)}:${rule.line}`),
+  );
+}
+
+/**
+ * How each action was judged. A path that merely goes with its command is left out.
  * @param {Action[]} actions
  */
 export function explanation(actions) {
-  const item = (/** @type {Action} */ { verdict, kind, subject, reason, rule }) =>
-    el(
-      "li",
-      {},
-      badge(verdict),
-      el(
-        "div",
-        {},
-        el("div", { class: "subject" }, kind !== "shell" && el("span", { class: "muted" }, `${kind} `), el("code", {}, subject)),
-        el("p", {}, reason, rule && el("span", { class: "source" }, ` ${shortPath(rule.file)}:${rule.line}`)),
-      ),
-    );
-  return el("ul", { class: "explanation" }, actions.map(item));
+  const item = (/** @type {Action} */ action) => {
+    const kind = action.kind !== "shell" && el("span", { class: "source" }, `${action.kind} `);
+    const subject = el("div", {}, kind, el("code", {}, kind ? shortPath(action.subject) : action.subject));
+    return el("li", {}, badge(action.verdict), el("div", {}, subject, reasonOf(action)));
+  };
+  return el("ul", { class: "explanation" }, actions.filter(({ code }) => code !== "with-command").map(item));
 }
 
 /**

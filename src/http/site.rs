@@ -167,3 +167,53 @@ impl Connection {
         self.peer.ip().to_canonical().is_loopback() && !self.site.behind_proxy
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A connection to a TLS server that listens on every address.
+    fn connection(local: &str, peer: &str) -> Connection {
+        let settings = Server {
+            tls_cert: Some("cert.pem".into()),
+            ..Server::default()
+        };
+        let site = Site::new(&settings, "[::]:7465".parse().unwrap());
+        Connection {
+            site: site.into(),
+            local: local.parse().unwrap(),
+            peer: peer.parse().unwrap(),
+        }
+    }
+
+    #[test]
+    fn a_host_is_ours_only_if_it_is_the_address_that_was_reached() {
+        let connection = connection("[::ffff:192.0.2.1]:7465", "[::ffff:192.0.2.9]:50000");
+        let is_ours = |host| connection.origin_of(host).is_some();
+        assert!(is_ours("192.0.2.1:7465"));
+        assert!(
+            ![
+                "192.0.2.1",
+                "192.0.2.2:7465",
+                "localhost:7465",
+                "gate.example:7465"
+            ]
+            .into_iter()
+            .any(is_ours)
+        );
+    }
+
+    #[test]
+    fn only_loopback_is_here_and_only_another_address_is_elsewhere() {
+        let place = |local, peer| {
+            let connection = connection(local, peer);
+            (connection.is_from_here(), connection.is_from_elsewhere())
+        };
+        assert_eq!(
+            place("[::ffff:127.0.0.1]:7465", "[::ffff:127.0.0.1]:1"),
+            (true, false)
+        );
+        assert_eq!(place("192.0.2.1:7465", "192.0.2.1:1"), (false, false));
+        assert_eq!(place("192.0.2.1:7465", "192.0.2.9:1"), (false, true));
+    }
+}

@@ -42,8 +42,18 @@ export function openAlways(request, reply) {
 
   const offered = Object.keys(sets).filter((name) => sets[name]?.length);
   const content = [
-    el("p", { class: "muted" }, `Calls that match will run without asking in ${shortPath(request.project)}, until you revoke this under Grants.`),
-    offered.length > 1 && segments("What to save", offered.map((name) => [name, name]), "Suggested", choose),
+    el(
+      "p",
+      { class: "muted" },
+      `Calls that match will run without asking in ${shortPath(request.project)}, until you revoke this under Grants.`,
+    ),
+    offered.length > 1 &&
+      segments(
+        "What to save",
+        offered.map((name) => [name, name]),
+        "Suggested",
+        choose,
+      ),
     fields,
     coverage,
   ];
@@ -58,8 +68,15 @@ function describe({ error, covers_request: coversRequest, examined, calls }) {
   const item = (/** @type {Coverage["calls"][number]} */ { summary, count }) =>
     el("li", {}, el("code", {}, summary), el("span", { class: "muted" }, `×${number(count)}`));
   return [
-    !coversRequest && el("p", { class: "banner warning" }, "This doesn't cover the present call, which would be allowed just once."),
-    el("h3", {}, examined === 0 ? "No earlier call has asked in this project" : `Would have covered ${number(total)} of the last ${plural(examined, "call")} that asked`),
+    !coversRequest &&
+      el("p", { class: "banner warning" }, "This doesn't cover the present call, which would be allowed just once."),
+    el(
+      "h3",
+      {},
+      examined === 0
+        ? "No earlier call has asked in this project"
+        : `Would have covered ${number(total)} of the last ${plural(examined, "call")} that asked`,
+    ),
     total > 0 && el("ul", { class: "tally", tabindex: 0, "aria-label": "Covered calls" }, calls.map(item)),
   ];
 }

@@ -26,7 +26,10 @@ export function devicesPage() {
       const browsers = await get("/browsers");
       if (browsers.length > known) invitation?.close();
       known = browsers.length;
-      redraw(list, browsers.map((browser) => browserRow(browser, browser.name === token)));
+      redraw(
+        list,
+        browsers.map((browser) => browserRow(browser, browser.name === token)),
+      );
     },
   };
 }
@@ -53,10 +56,19 @@ function showLink({ url, qr }) {
   const link = codeInput({ value: url, readonly: true, onfocus: () => link.select() });
   const isLoopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname);
   return openDialog("Pair a device", [
-    el("p", { class: "muted" }, "Scan the code, or open the link. It works once, within five minutes, and whoever uses it can approve calls."),
+    el(
+      "p",
+      { class: "muted" },
+      "Scan the code, or open the link. It works once, within five minutes, and whoever uses it can approve calls.",
+    ),
     qrCode(qr),
     field("One-time link", link),
-    isLoopback && el("p", { class: "banner" }, "This address works only on this computer. For a phone, set url under [server], with TLS or a tunnel."),
+    isLoopback &&
+      el(
+        "p",
+        { class: "banner" },
+        "This address works only on this computer. For a phone, set url under [server], with TLS or a tunnel.",
+      ),
   ]);
 }
 
@@ -66,6 +78,11 @@ function qrCode(rows) {
   const modules = rows.flatMap((modulesOfRow, y) =>
     modulesOfRow.split("").map((module, x) => (module === "1" ? `M${x + QUIET_ZONE} ${y + QUIET_ZONE}h1v1h-1z` : "")),
   );
-  const attributes = { class: "qr", viewBox: `0 0 ${size} ${size}`, role: "img", "aria-label": "The link as a QR code" };
+  const attributes = {
+    class: "qr",
+    viewBox: `0 0 ${size} ${size}`,
+    role: "img",
+    "aria-label": "The link as a QR code",
+  };
   return svg("svg", attributes, svg("path", { d: modules.join("") }));
 }

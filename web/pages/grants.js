@@ -11,11 +11,20 @@ import { badge, button, emptyState, heading, row, toast } from "../widgets.js";
 export function grantsPage() {
   const content = el("div", { class: "stack" });
   return {
-    node: el("section", {}, heading("Grants", "Approvals that still hold. Revoking one applies from the next call."), content),
+    node: el(
+      "section",
+      {},
+      heading("Grants", "Approvals that still hold. Revoking one applies from the next call."),
+      content,
+    ),
     async refresh() {
       /** @type {{grants: Grant[], unused: Request[]}} */
       const { grants, unused } = await get("/grants");
-      const lasting = (/** @type {string} */ scope) => grants.filter((grant) => grant.scope === scope).reverse().map(grantRow);
+      const lasting = (/** @type {string} */ scope) =>
+        grants
+          .filter((grant) => grant.scope === scope)
+          .reverse()
+          .map(grantRow);
       const groups = Object.entries({
         "Waiting for the agent to retry": unused.map(unusedRow),
         "For a session": lasting("session"),
@@ -24,7 +33,8 @@ export function grantsPage() {
       redraw(
         content,
         groups.flatMap(([title, rows]) => [el("h2", {}, title), el("ul", { class: "card rows" }, rows)]),
-        groups.length === 0 && emptyState("grants", "No grants", "What you allow for a session, or always, is listed here."),
+        groups.length === 0 &&
+          emptyState("grants", "No grants", "What you allow for a session, or always, is listed here."),
       );
     },
   };

@@ -15,7 +15,12 @@ const POLL_MS = 5000;
 /** @returns {Page} */
 export function historyPage() {
   const statistics = statisticsPanel();
-  const text = codeInput({ type: "search", placeholder: "Search commands, paths and ids", "aria-label": "Search the history" });
+  const text = codeInput({
+    type: "search",
+    class: undefined,
+    placeholder: "Search commands, paths and ids",
+    "aria-label": "Search the history",
+  });
   const list = el("ul", { class: "card rows entries" });
   const more = el("div", { class: "more" });
   let verdict = "";
@@ -29,7 +34,7 @@ export function historyPage() {
    */
   async function loadOlder(signal) {
     fill(more, el("p", { class: "muted" }, "Searching…"));
-    for (let found = 0; found < PAGE_SIZE && covered?.before !== null; ) {
+    for (let found = 0; found < PAGE_SIZE && covered?.before !== null;) {
       /** @type {LogPage} */
       const page = await get("/log", { text: text.value, verdict, before: covered?.before, limit: PAGE_SIZE }, signal);
       if (!covered) fill(list);
@@ -42,7 +47,12 @@ export function historyPage() {
 
   function showEnd() {
     const nothing = text.value || verdict ? "No entry matches" : "Nothing has happened yet";
-    fill(more, covered?.before ? button("Show older", load) : !list.firstChild && emptyState("history", nothing, "Every verdict and answer is recorded here."));
+    fill(
+      more,
+      covered?.before
+        ? button("Show older", load)
+        : !list.firstChild && emptyState("history", nothing, "Every verdict and answer is recorded here."),
+    );
   }
 
   const load = latestOnly(async (signal) => {
@@ -76,10 +86,20 @@ export function historyPage() {
     else if (!document.hidden && window.scrollY === 0) refresh().catch(() => {});
   }, POLL_MS);
 
-  const verdicts = segments("Verdict", [["", "All"], ["allow", "Allowed"], ["ask", "Asked"], ["deny", "Denied"]], verdict, (chosen) => {
-    verdict = chosen;
-    return search();
-  });
+  const verdicts = segments(
+    "Verdict",
+    [
+      ["", "All"],
+      ["allow", "Allowed"],
+      ["ask", "Asked"],
+      ["deny", "Denied"],
+    ],
+    verdict,
+    (chosen) => {
+      verdict = chosen;
+      return search();
+    },
+  );
   const node = el(
     "section",
     { class: "stack" },
@@ -93,10 +113,25 @@ export function historyPage() {
 }
 
 /** @param {LogRecord} record */
-function entry({ at, event, summary, verdict, agent, project, actions = [], request, answer, approver, waited_ms: waited }) {
+function entry({
+  at,
+  event,
+  summary,
+  verdict,
+  agent,
+  project,
+  actions = [],
+  request,
+  answer,
+  approver,
+  waited_ms: waited,
+}) {
   const isToday = new Date(at).toDateString() === new Date(now()).toDateString();
   const time = date(at, isToday ? { timeStyle: "short" } : { month: "short", day: "numeric" });
-  const answered = event === "answered" && answer && (answer.answer === "approve" ? badge("approved", "allow") : badge("refused", "deny"));
+  const answered =
+    event === "answered" &&
+    answer &&
+    (answer.answer === "approve" ? badge("approved", "allow") : badge("refused", "deny"));
   const by = approver && `${answer ? answerInWords(answer) : "Done"} by ${approver.name} (${approver.channel})`;
   const facts = [
     date(at, { dateStyle: "medium", timeStyle: "medium" }),
@@ -112,8 +147,19 @@ function entry({ at, event, summary, verdict, agent, project, actions = [], requ
     el(
       "details",
       {},
-      el("summary", {}, el("time", {}, time), answered || badge(verdict ?? event), el("code", {}, summary), el("span", { class: "muted" }, agent)),
-      el("div", { class: "facts" }, facts.filter(Boolean).map((fact) => el("span", {}, fact))),
+      el(
+        "summary",
+        {},
+        el("time", {}, time),
+        answered || badge(verdict ?? event),
+        el("code", {}, summary),
+        el("span", { class: "muted" }, agent),
+      ),
+      el(
+        "div",
+        { class: "facts" },
+        facts.filter(Boolean).map((fact) => el("span", {}, fact)),
+      ),
       actions.length > 0 && explanation(actions),
     ),
   );

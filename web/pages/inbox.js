@@ -52,7 +52,8 @@ export function inboxPage(parameters) {
       if (!(error instanceof ApiError && [400, 404].includes(error.status))) throw error;
     });
     if (review?.request.status === "pending") return review;
-    if (!cards.has(linked)) fill(notice, el("p", { class: "banner" }, `Request ${linked}: ${outcome(review?.request)}.`));
+    if (!cards.has(linked))
+      fill(notice, el("p", { class: "banner" }, `Request ${linked}: ${outcome(review?.request)}.`));
     linked = null;
     return undefined;
   }
@@ -65,7 +66,8 @@ export function inboxPage(parameters) {
     const index = all.findIndex((card) => card.hasFocus());
     if (event.key === "j") all[index + 1]?.node.focus();
     else if (event.key === "k") all[Math.max(index - 1, 0)]?.node.focus();
-    else if (!event.repeat && !list.classList.contains("settling") && all[index]?.press(event.key)) event.preventDefault();
+    else if (!event.repeat && !list.classList.contains("settling") && all[index]?.press(event.key))
+      event.preventDefault();
   }
   document.addEventListener("keydown", onKey);
 
@@ -85,7 +87,12 @@ export function inboxPage(parameters) {
         if (id === linked) card.node.focus();
       }
       for (const waiting of oldest) cards.get(waiting.id)?.showVotes(waiting);
-      fill(rest, cards.size === 0 ? emptyState("check", "Nothing is waiting", "A call that needs your approval appears here at once.") : footer(pending - cards.size));
+      fill(
+        rest,
+        cards.size === 0
+          ? emptyState("check", "Nothing is waiting", "A call that needs your approval appears here at once.")
+          : footer(pending - cards.size),
+      );
     },
   };
 }
@@ -94,7 +101,13 @@ export function inboxPage(parameters) {
 function footer(unshown) {
   return [
     unshown > 0 && el("p", { class: "banner" }, `${number(unshown)} more will appear as you answer these.`),
-    el("p", { class: "keys" }, el("kbd", {}, "j"), el("kbd", {}, "k"), " select a request. The letters on its buttons answer it."),
+    el(
+      "p",
+      { class: "keys" },
+      el("kbd", {}, "j"),
+      el("kbd", {}, "k"),
+      " select a request. The letters on its buttons answer it.",
+    ),
   ];
 }
 

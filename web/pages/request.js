@@ -5,13 +5,13 @@
 import { post } from "../api.js";
 import { el, fill } from "../dom.js";
 import { answerInWords, argumentsOf, countdown, plural, shortPath } from "../format.js";
-import { button, explanation, field, openDialog, toast } from "../widgets.js";
+import { button, explanation, field, openDialog, reasonOf, toast } from "../widgets.js";
 import { openAlways } from "./always.js";
 
 /** Lines after these are folded, unless they hold a part that asked. */
 const UNFOLDED_LINES = 40;
 const LINES_PER_UNFOLDING = 2000;
-const MAX_REASONS = 8;
+const MAX_REASONS = 5;
 
 /**
  * @param {Review} review
@@ -34,7 +34,13 @@ export function requestCard({ request, who, summary, warning, body }, settled) {
   /** @type {[key: string, label: string, style: string, isOffered: boolean, act: () => unknown][]} */
   const answers = [
     ["o", "Allow once", "primary", true, () => reply({ answer: "approve", scope: "once" })],
-    ["s", "For this session", "", verdict.widest_scope !== "once", () => reply({ answer: "approve", scope: "session" })],
+    [
+      "s",
+      "For this session",
+      "",
+      verdict.widest_scope !== "once",
+      () => reply({ answer: "approve", scope: "session" }),
+    ],
     ["a", "Always…", "", verdict.widest_scope === "always", () => (dialog = openAlways(request, reply))],
     ["d", "Deny…", "danger", true, () => (dialog = openDenial(summary, reply))],
   ];
@@ -47,7 +53,6 @@ export function requestCard({ request, who, summary, warning, body }, settled) {
       ]),
   );
 
-  const asked = verdict.actions.filter((action) => action.verdict === "ask");
   const votes = el("p", { class: "note" });
   const node = el(
     "article",
@@ -61,9 +66,7 @@ export function requestCard({ request, who, summary, warning, body }, settled) {
     ),
     [warning, ...(verdict.notices ?? [])].map((text) => text && el("p", { class: "banner warning" }, text)),
     el("div", { class: "call" }, lines(body, UNFOLDED_LINES)),
-    explanation(asked.slice(0, MAX_REASONS)),
-    asked.length > MAX_REASONS &&
-      el("details", {}, el("summary", {}, plural(asked.length - MAX_REASONS, "more reason")), explanation(asked.slice(MAX_REASONS))),
+    reasons(request, body),
     verdict.timeout.allows && el("p", { class: "note" }, "Without an answer, this call runs when its time is up."),
     votes,
     el("div", { class: "answers" }, [...buttons.values()]),
@@ -80,7 +83,11 @@ export function requestCard({ request, who, summary, warning, body }, settled) {
     },
     /** @param {Waiting} waiting */
     showVotes({ votes: names, votes_missing: missing }) {
-      fill(votes, names.length > 0 && `Approved by ${names.join(", ")}. `, missing > 0 && `It needs ${plural(missing, "more approver")}.`);
+      fill(
+        votes,
+        names.length > 0 && `Approved by ${names.join(", ")}. `,
+        missing > 0 && `It needs ${plural(missing, "more approver")}.`,
+      );
     },
     remove() {
       dialog?.close();
@@ -96,13 +103,34 @@ function place({ project, call }) {
 }
 
 /**
+ * Why it asked. A lone action is not named again if it is just what is marked in the call.
+ * @param {Request} request
+ * @param {Line[]} body
+ */
+function reasons({ verdict, call }, body) {
+  const [first, ...others] = verdict.actions.filter((action) => action.verdict === "ask");
+  if (!first) return [];
+  const isMarked = (/** @type {Line[number]} */ { text, style }) =>
+    style === "asked" && [text, `${call.cwd}/${text}`].includes(first.subject);
+  if (others.length === 0 && body.some((line) => line.some(isMarked))) return [reasonOf(first)];
+  const folded = others.splice(MAX_REASONS);
+  const more = el("details", {}, el("summary", {}, plural(folded.length, "more reason")), explanation(folded));
+  return [explanation([first, ...others]), folded.length > 0 && more];
+}
+
+/**
  * What a lasting answer would cover, or why there is none.
  * @param {Request} request
  */
 function offer({ verdict }) {
   if (verdict.widest_scope === "once") return el("p", { class: "note" }, "This kind of call can only be allowed once.");
   const patterns = verdict.remember.map((saved) => el("code", {}, `${saved.pattern} ${argumentsOf(saved)}`.trim()));
-  return el("p", { class: "note" }, verdict.widest_scope === "always" ? "Session and always allow " : "For this session allows ", patterns);
+  return el(
+    "p",
+    { class: "note" },
+    verdict.widest_scope === "always" ? "Session and always allow " : "For this session allows ",
+    patterns,
+  );
 }
 
 /**

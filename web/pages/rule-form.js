@@ -44,8 +44,17 @@ export const KIND_NAMES = /** @type {Kind[]} */ (Object.keys(KINDS));
 export function openRuleForm(original, save) {
   /** @type {Rule} */
   const rule = { effect: "allow", kind: "shell", pattern: "", ...original };
-  const pattern = codeInput({ value: rule.pattern, required: true, autofocus: true, "aria-describedby": "pattern-help" });
-  const reason = el("input", { type: "text", value: rule.reason, placeholder: "The agent is told this when it is stopped" });
+  const pattern = codeInput({
+    value: rule.pattern,
+    required: true,
+    autofocus: true,
+    "aria-describedby": "pattern-help",
+  });
+  const reason = el("input", {
+    type: "text",
+    value: rule.reason,
+    placeholder: "The agent is told this when it is stopped",
+  });
   const subject = el("span");
   const help = el("p", { id: "pattern-help", "aria-live": "polite" });
 
@@ -70,18 +79,32 @@ export function openRuleForm(original, save) {
     return validate();
   });
   reason.addEventListener("input", () => (rule.reason = reason.value.trim() || undefined));
-  const effects = segments("Effect", [["allow", "Allow"], ["ask", "Ask"], ["deny", "Deny"]], rule.effect, (effect) => {
-    rule.effect = effect;
-    return validate();
-  });
-  const kinds = segments("Kind", KIND_NAMES.map((kind) => [kind, KINDS[kind].title]), rule.kind, (kind) => {
-    rule.kind = kind;
-    return adapt();
-  });
+  const effects = segments(
+    "Effect",
+    [
+      ["allow", "Allow"],
+      ["ask", "Ask"],
+      ["deny", "Deny"],
+    ],
+    rule.effect,
+    (effect) => {
+      rule.effect = effect;
+      return validate();
+    },
+  );
+  const kinds = segments(
+    "Kind",
+    KIND_NAMES.map((kind) => [kind, KINDS[kind].title]),
+    rule.kind,
+    (kind) => {
+      rule.kind = kind;
+      return adapt();
+    },
+  );
 
   const content = [
-    effects,
-    kinds,
+    el("div", { class: "field" }, el("span", {}, "Effect"), effects),
+    el("div", { class: "field" }, el("span", {}, "Kind"), kinds),
     el("div", { class: "field" }, el("label", { class: "field" }, subject, pattern), help),
     field("Reason (optional)", reason),
   ];

@@ -19,7 +19,11 @@ export function sessionsPage() {
       const sessions = await get("/sessions");
       for (const { id } of sessions) places.set(id, places.get(id) ?? places.size);
       sessions.sort((one, other) => places.get(one.id) - places.get(other.id));
-      const everyone = row([el("strong", {}, "All agents")], ["Pausing also denies the calls that are waiting."], pauseSwitch("all agents", paused));
+      const everyone = row(
+        [el("strong", {}, "All agents")],
+        ["Pausing also denies the calls that are waiting."],
+        pauseSwitch("all agents", paused),
+      );
       redraw(
         content,
         el("ul", { class: "card rows" }, everyone),
@@ -58,7 +62,12 @@ function sessionRow({ id, agent, name, project, taint, paused, last_seen: lastSe
     openDialog("End this session?", [consequence], { label: "End session", tone: "danger filled", submit });
   };
   return row(
-    [el("strong", {}, agent), el("code", { class: "muted", title: name }, id.slice(0, 8)), taint && badge("tainted", "ask"), paused && badge("paused", "deny")],
+    [
+      el("strong", {}, agent),
+      el("code", { class: "muted", title: name }, id.slice(0, 8)),
+      taint && badge("tainted", "ask"),
+      paused && badge("paused", "deny"),
+    ],
     [shortPath(project), `active ${ago(lastSeen)}`, taint && `tainted by ${taint}`],
     pauseSwitch(label, paused, id),
     button("End", end, { "aria-label": `End ${label}`, "data-key": `end-${id}` }),

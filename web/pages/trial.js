@@ -7,11 +7,19 @@ import { el, fill } from "../dom.js";
 import { codeInput, explanation, messageOf } from "../widgets.js";
 import { KIND_NAMES, KINDS } from "./rule-form.js";
 
-const OUTCOMES = { allow: "This would run.", ask: "This would ask, unless a grant covers it.", deny: "This would be denied." };
+const OUTCOMES = {
+  allow: "This would run.",
+  ask: "This would ask, unless a grant covers it.",
+  deny: "This would be denied.",
+};
 
 /** @param {() => string} project The folder to judge in, if any. */
 export function trialBox(project) {
-  const kinds = el("select", { "aria-label": "Kind to try" }, KIND_NAMES.map((kind) => el("option", { value: kind }, KINDS[kind].title)));
+  const kinds = el(
+    "select",
+    { "aria-label": "Kind to try" },
+    KIND_NAMES.map((kind) => el("option", { value: kind }, KINDS[kind].title)),
+  );
   const input = codeInput({ "aria-label": "Try a command" });
   const result = el("div", { class: "stack", "aria-live": "polite" });
 
@@ -20,7 +28,9 @@ export function trialBox(project) {
     input.placeholder = `Try it: ${KINDS[kind].trial}`;
     try {
       /** @type {Verdict | ""} */
-      const verdict = input.value.trim() && (await post("/policy/check", { kind, input: input.value, project: project() || undefined }, signal));
+      const verdict =
+        input.value.trim() &&
+        (await post("/policy/check", { kind, input: input.value, project: project() || undefined }, signal));
       fill(result, verdict && [el("strong", {}, OUTCOMES[verdict.verdict]), explanation(verdict.actions)]);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
@@ -30,5 +40,8 @@ export function trialBox(project) {
   for (const control of [kinds, input]) control.addEventListener("input", refresh);
   void refresh();
 
-  return { node: el("div", { class: "card stack trial" }, el("div", { class: "toolbar" }, kinds, input), result), refresh };
+  return {
+    node: el("div", { class: "card stack trial" }, el("div", { class: "toolbar" }, kinds, input), result),
+    refresh,
+  };
 }

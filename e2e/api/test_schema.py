@@ -1,0 +1,35 @@
+"""schemathesis, fed the OpenAPI document, finds no 5xx and no reply that breaks its schema."""
+
+import pytest
+
+from e2e.api.server import server_url, token
+from e2e.support import TOOLS, World
+
+CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+
+
+@pytest.mark.parametrize(
+    ("role", "selection"),
+    [("requester", "--include-path-regex=^/calls"), ("approver", "--exclude-path=/events")],
+)
+def test_generated_requests_never_break_the_server(world: World, role: str, selection: str) -> None:
+    # A held call ends by itself.
+    world.set_policy("[approval]\ntimeout_secs = 1")
+    secret = token(world, "fuzzer", role)
+    world.run("exec", "--", "make", "deploy")
+    run = world.start(
+        TOOLS / "python/bin/schemathesis",
+        "run",
+        f"{server_url(world)}/openapi.json",
+        f"--header=Authorization: Bearer {secret}",
+        f"--checks={CHECKS}",
+        "--phases=coverage,fuzzing",
+        "--max-examples=25",
+        "--seed=1",
+        "--request-timeout=60",
+        "--suppress-health-check=all",
+        selection,
+    )
+    output, errors = run.communicate()
+    assert run.returncode == 0, output + errors
+    assert "panicked" not in (world.holdpoint / "state/daemon.log").read_text()
