@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pytest
 
 from e2e.team.postgres import Cluster, scratch_cluster
+from e2e.team.replicas import Team, scratch_team
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +20,9 @@ def cluster(shared_cluster: Cluster) -> Cluster:
     if not shared_cluster.is_running():
         shared_cluster.start()
     return shared_cluster
+
+
+@pytest.fixture
+def team(cluster: Cluster) -> Iterator[Team]:
+    with scratch_team(cluster.new_database()) as scratch:
+        yield scratch

@@ -56,7 +56,7 @@ class Cluster:
             for path in (folder, *folder.iterdir()):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         options = "-U holdpoint --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync"
-        self._run("initdb", "data", *options.split())
+        self.run("initdb", "data", *options.split())
         with (folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"""
                 listen_addresses = '127.0.0.1'
@@ -69,7 +69,7 @@ class Cluster:
                 ssl_key_file = '{folder}/key.pem'
             """)
 
-    def _run(self, program: str, *arguments: str) -> str:
+    def run(self, program: str, *arguments: str) -> str:
         done = subprocess.run(
             [self.programs / program, *arguments],
             cwd=self.folder,
@@ -82,17 +82,17 @@ class Cluster:
         return str(done.stdout)
 
     def start(self) -> None:
-        self._run("pg_ctl", "start", "--wait", "--timeout=120", "--log=postgres.log")
+        self.run("pg_ctl", "start", "--wait", "--timeout=120", "--log=postgres.log")
 
     def stop(self, mode: str = "immediate") -> None:
         """`immediate` is a crash, which the next start recovers from."""
-        self._run("pg_ctl", "stop", "--wait", "--timeout=120", f"--mode={mode}")
+        self.run("pg_ctl", "stop", "--wait", "--timeout=120", f"--mode={mode}")
 
     def is_running(self) -> bool:
         return (self.folder / "data/postmaster.pid").exists()
 
     def sql(self, url: str, statement: str) -> str:
-        return self._run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
+        return self.run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
 
     def new_database(self) -> str:
         """The URL of an empty database."""

@@ -1,0 +1,132 @@
+"""What an operator relies on: TLS, migrations, metrics, logs and the systemd unit."""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from e2e.support import BINARY, PATIENCE_SECONDS, ROOT, World, eventually
+from e2e.team.postgres import PASSWORD, Cluster, issue_certificate
+from e2e.team.replicas import Replica, Team, scratch_team
+
+PROMETHEUS_PARSER = """
+import sys
+from prometheus_client.parser import text_fd_to_metric_families
+print(*(family.type for family in text_fd_to_metric_families(sys.stdin)))
+"""
+
+
+def test_replicas_that_start_together_migrate_once(cluster: Cluster, tmp_path: Path) -> None:
+    url = cluster.new_database()
+    replicas = [Replica(World(tmp_path / str(number)), url) for number in range(6)]
+    try:
+        for replica in replicas:
+            replica.launch()
+        for replica in replicas:
+            replica.await_ready()
+        token = replicas[0].token("lead", "approver")
+        assert all(replica.ok("GET", "/requests", token) == [] for replica in replicas)
+    finally:
+        for replica in replicas:
+            replica.world.close()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (PASSWORD, f"not-{PASSWORD}", "password authentication failed"),
+        ("/team", "/absent", "does not exist"),
+        ("postgres://", "mysql://", "must start with postgres://"),
+        ("?", "?sslmode=verify-full&sslrootcert={stranger}", "invalid peer certificate"),
+        ("?", "?sslrootcert=/absent.pem", "/absent.pem"),
+    ],
+)
+def test_a_database_that_cant_be_used_is_explained_without_its_password(
+    cluster: Cluster, world: World, old: str, new: str, cause: str
+) -> None:
+    issue_certificate(world.root)
+    url = f"{cluster.new_database()}?".replace(old, new.format(stranger=world.root / "ca.pem"))
+    world.env["HOLDPOINT_DATABASE_URL"] = url
+    failed = world.run("serve")
+    assert failed.returncode == 2
+    assert cause in failed.stderr and PASSWORD not in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "encrypted"),
+    [
+        ("", "t"),
+        ("?sslmode=disable", "f"),
+        ("?sslmode=require", "t"),
+        ("?sslmode=verify-full&sslrootcert={folder}/ca.pem", "t"),
+    ],
+)
+def test_sslmode_says_whether_the_store_is_reached_over_tls(
+    cluster: Cluster, world: World, options: str, encrypted: str
+) -> None:
+    url = cluster.new_database()
+    Replica(world, url + options.format(folder=cluster.folder)).start()
+    ours = "application_name = 'holdpoint' AND datname = current_database()"
+    uses = f"SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE {ours}"
+    assert cluster.sql(url, uses) == encrypted
+
+
+def test_a_laptop_links_over_tls_only_to_a_server_that_it_trusts(
+    cluster: Cluster, world: World
+) -> None:
+    issue_certificate(world.root)
+    with scratch_team(cluster.new_database(), certificates=world.root) as team:
+        refused = world.run("team", "join", team.a.url, stdin=team.agent)
+        assert refused.returncode == 2 and "certificate" in refused.stderr
+
+        world.env["SSL_CERT_FILE"] = str(world.root / "ca.pem")
+        assert world.run("team", "join", team.a.url, stdin=team.agent).returncode == 0
+        held = world.spawn("exec", "--", "sh", "/dev/null")
+        request = team.b.world.request()
+        world.ok("approve", request, "--server", team.b.url, "--token", team.approver)
+        assert held.wait(PATIENCE_SECONDS) == 0
+
+
+def test_metrics_and_messages_can_be_read_by_machines(team: Team, world: World) -> None:
+    team.link(world)
+    world.spawn("exec", "--", "make", "release")
+    request = team.a.world.request()
+    assert team.a.request("GET", "/metrics")[0] == 401
+    expected = {
+        "holdpoint_pending_requests 1",
+        "holdpoint_waiting_asks 1",
+        "holdpoint_linked_daemons 1",
+        'holdpoint_logged_calls{verdict="ask"} 1',
+    }
+    eventually(
+        "the metrics", lambda: expected <= set(team.a.ok("GET", "/metrics", team.agent).split("\n"))
+    )
+    page = team.b.ok("GET", "/metrics", team.agent)
+    assert "holdpoint_pending_requests 1\n" in page and "holdpoint_waiting_asks 0\n" in page
+    parse = ["/usr/bin/python3", "-c", PROMETHEUS_PARSER]
+    types = subprocess.run(parse, input=page, text=True, capture_output=True, check=True).stdout
+    assert set(types.split()) == {"counter", "gauge"}
+
+    eventually("a message", lambda: request in team.a.messages.read_text())
+    messages = team.a.messages.read_text()
+    for line in messages.splitlines():
+        assert {"timestamp", "level", "fields"} <= json.loads(line).keys()
+    assert PASSWORD not in messages and team.agent not in messages
+
+
+def test_the_systemd_unit_is_sound_and_its_command_serves(cluster: Cluster, world: World) -> None:
+    unit = (ROOT / "contrib/holdpoint.service").read_text()
+    unit = unit.replace("/usr/local/bin/holdpoint", str(BINARY))
+    (world.root / "holdpoint.service").write_text(unit)
+    verify = ["systemd-analyze", "verify", "--man=no", str(world.root / "holdpoint.service")]
+    verified = subprocess.run(verify, text=True, capture_output=True)
+    assert verified.returncode == 0 and "holdpoint.service" not in verified.stderr, verified
+
+    [command] = [line for line in unit.splitlines() if line.startswith("ExecStart=")]
+    world.env["HOLDPOINT_DATABASE_URL"] = cluster.new_database()
+    service = world.start(*shlex.split(command.removeprefix("ExecStart=")))
+    eventually("the service", lambda: json.loads(world.ok("status", "--json")))
+    service.terminate()
+    assert service.wait(PATIENCE_SECONDS) == 0
