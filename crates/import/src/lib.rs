@@ -83,6 +83,8 @@ impl Import {
     /// `home` is the user's home, since some formats anchor their paths by where the file is.
     pub fn read(path: &Path, text: &str, home: &Path) -> Result<Option<Self>> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        // A comment that ended only in a carriage return would swallow the rules after it.
+        let text = &text.replace("\r\n", "\n").replace('\r', "\n");
         let Some((format, mut draft)) = formats::read(path, text, home)? else {
             return Ok(None);
         };

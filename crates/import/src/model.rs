@@ -88,7 +88,9 @@ impl Rule {
 
     pub fn because(self, reason: Option<&str>) -> Self {
         Self {
-            reason: reason.map(str::to_owned),
+            reason: reason
+                .filter(|reason| !reason.is_empty())
+                .map(str::to_owned),
             ..self
         }
     }
@@ -130,6 +132,10 @@ impl Rule {
 
     fn vet(mut self, remarks: &mut Vec<Remark>) -> Result<Option<Self>> {
         let line = self.line.unwrap_or(1);
+        if self.kind == Kind::Shell {
+            // Rules that were copied from a web page have these between their words.
+            self.pattern = self.pattern.replace('\u{a0}', " ");
+        }
         let spans_commands = self.kind == Kind::Shell
             && self.syntax == Syntax::Wildcard
             && has_operator(&self.pattern);

@@ -22,6 +22,7 @@ pub enum Value {
     List(Vec<Node>),
     /// In the order written.
     Map(Vec<(String, Node)>),
+    Null,
     Other,
 }
 
@@ -45,7 +46,7 @@ impl Lines {
                 number.value.parse().map_or(Value::Other, Value::Integer)
             }
             ast::Value::BooleanLit(flag) => Value::Bool(flag.value),
-            ast::Value::NullKeyword(_) => Value::Other,
+            ast::Value::NullKeyword(_) => Value::Null,
             ast::Value::Array(list) => Value::List(
                 list.elements
                     .into_iter()
@@ -144,9 +145,12 @@ impl Node {
             .ok_or_else(|| self.mistake(format!("`{key}` is missing")))
     }
 
-    /// The text of the member `key`, if it is there.
+    /// The text of the member `key`, if it is there and not null.
     pub fn text_at(&self, key: &str) -> Result<Option<&str>> {
-        self.get(key).map(Self::text).transpose()
+        self.get(key)
+            .filter(|node| !matches!(node.value, Value::Null))
+            .map(Self::text)
+            .transpose()
     }
 
     /// The items of the list `key`; none if it is absent.

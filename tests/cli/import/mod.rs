@@ -251,6 +251,23 @@ fn navra_passes_a_call_through_each_gate_of_its_set() {
 }
 
 #[test]
+fn odd_line_ends_and_spaces_lose_no_deny() {
+    let denied = [("shell", "git push", "deny")];
+    assert_meaning(
+        "a.rules",
+        "# Old.\rprefix_rule(pattern=['git'], decision='forbidden')",
+        &[],
+        &denied,
+    );
+    assert_meaning(
+        "a.json",
+        "{\"permissions\": {\"deny\": [\"Bash(git\u{a0}push:*)\"]}}",
+        &[],
+        &denied,
+    );
+}
+
+#[test]
 fn a_verdict_cites_the_line_of_the_original() {
     let world = World::new();
     world.write("settings.json", CLAUDE);
@@ -291,6 +308,7 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
             "{\"version\": 1, \"rules\": [\n{\"effect\": \"ASK\", \"tool\": \"web_fetch\"}]}",
             ":2: `web_fetch` takes no patterns",
         ),
+        ("a.json", "", ":1: the file is empty"),
         ("a.rules", "\nprefix_rule(pattern=[])", ":2: `pattern`"),
         (
             "a.rules",

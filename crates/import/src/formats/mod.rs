@@ -19,7 +19,7 @@ pub fn read(path: &Path, text: &str, home: &Path) -> Result<Option<(Format, Draf
         .unwrap_or_default()
         .to_string_lossy()
         .to_lowercase();
-    if text.trim_start().starts_with(['{', '/']) {
+    if name.contains(".json") || text.trim_start().starts_with(['{', '/']) {
         let root = Node::json(text)?;
         let format = json_format(&root, &name)?;
         let draft = match format {
