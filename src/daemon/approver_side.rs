@@ -73,6 +73,11 @@ fn status(daemon: &Daemon) -> Result<Status> {
         version: protocol::VERSION.to_owned(),
         pid: std::process::id(),
         state_folder: daemon.home().state.clone(),
+        policy_file: daemon
+            .options
+            .policy
+            .as_ref()
+            .and_then(|file| std::path::absolute(file).ok()),
         policy_error: daemon.gate.policy().load_error().map(str::to_owned),
         paused: broker.is_paused()?,
         pending: broker.oldest_pending(0)?.1,

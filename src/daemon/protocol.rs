@@ -104,6 +104,8 @@ pub struct Status {
     pub version: String,
     pub pid: u32,
     pub state_folder: PathBuf,
+    /// The file that `serve --policy` named.
+    pub policy_file: Option<PathBuf>,
     /// The cause, if the policy doesn't load.
     pub policy_error: Option<String>,
     pub paused: bool,
