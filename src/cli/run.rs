@@ -1,14 +1,84 @@
-//! Commands.
+//! `holdpoint run`: starts an agent in a sandbox, or explains the sandbox.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::Home;
+use crate::doors::hook::Host;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Run an agent in a sandbox, so that the rules hold against the code that it runs too
+    #[command(
+        after_help = "Ends as CMD does, or with 2 if the sandbox can't be built. \
+        Fetch rules don't bind running code, and files created after the start are not hidden."
+    )]
+    Run(Run),
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// Cut the network, this machine's own ports included
+    #[arg(long)]
+    no_network: bool,
+    /// Print what would be visible and writable, and run nothing
+    #[arg(long)]
+    explain: bool,
+    /// The host whose state is writable [default: the one that CMD is]
+    #[arg(long)]
+    host: Option<Host>,
+    /// The agent whose profile applies [default: the host]
+    #[arg(long, env = "HOLDPOINT_AGENT")]
+    agent: Option<String>,
+    /// Be the first process of a sandbox, with its supervisor on this socket
+    #[arg(long, hide = true)]
+    init: Option<i32>,
+    /// The program and its arguments
+    #[arg(
+        required_unless_present = "explain",
+        trailing_var_arg = true,
+        value_name = "CMD"
+    )]
+    command: Vec<OsString>,
+}
 
 impl Command {
+    #[cfg(not(target_os = "linux"))]
     pub fn run(self, _home: &Home) -> anyhow::Result<ExitCode> {
-        match self {}
+        anyhow::bail!("`holdpoint run` needs Linux, so nothing ran")
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
+        use super::output::say;
+        use crate::confine::{self, plan::Job};
+        use crate::present::short_path;
+
+        let Self::Run(run) = self;
+        if let Some(control) = run.init {
+            return confine::init::run(control, &run.command);
+        }
+        let program = run.command.first().map(std::path::PathBuf::from);
+        let is_run = |host: &Host| {
+            program
+                .as_ref()
+                .is_some_and(|program| program.ends_with(host.program()))
+        };
+        let host = run.host.or_else(|| Host::ALL.into_iter().find(is_run));
+        let agent = run
+            .agent
+            .or(host.map(|host| host.name().to_owned()))
+            .unwrap_or_default();
+        let job = Job {
+            program,
+            host,
+            agent,
+            shares_network: !run.no_network,
+        };
+        if !run.explain {
+            return confine::run(home, &job, &run.command);
+        }
+        say(confine::explain(home, &job, |path| short_path(path, home))?)?;
+        Ok(ExitCode::SUCCESS)
     }
 }

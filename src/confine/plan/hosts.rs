@@ -1,0 +1,126 @@
+//! The state that the named host needs.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::{Plan, is_shareable};
+use crate::Home;
+use crate::confine::view::{Mount, Resolved};
+use crate::doors::hook::{Host, folder_in};
+
+/// Holds the copies of files that a host must be able to replace.
+const COPIES: &str = "/run/holdpoint/copies";
+
+/// What a host needs besides its config folder.
+#[derive(Default)]
+pub struct HostState {
+    /// Writable, each beneath the folder that a variable names, or else its default.
+    pub folders: &'static [(&'static str, &'static str, &'static str)],
+    /// In its config folder: code that its unconfined runs would start.
+    pub read_only: &'static [&'static str],
+    /// In its config folder: what its other sessions run, or are reached by.
+    pub private: &'static [&'static str],
+}
+
+pub fn state_of(host: Host) -> HostState {
+    match host {
+        Host::Claude => HostState {
+            read_only: &["agents", "commands", "hooks", "local", "plugins", "skills"],
+            private: &["ide", "session-env", "sessions", "shell-snapshots"],
+            ..HostState::default()
+        },
+        Host::Codex => HostState {
+            read_only: &["packages", "plugins", "rules"],
+            private: &["app-server-control", "shell_snapshots", "tmp"],
+            ..HostState::default()
+        },
+        Host::Gemini => HostState {
+            read_only: &["commands", "extensions", "policies"],
+            ..HostState::default()
+        },
+        Host::OpenCode => HostState {
+            folders: &[
+                ("XDG_DATA_HOME", ".local/share", "opencode"),
+                ("XDG_STATE_HOME", ".local/state", "opencode"),
+            ],
+            ..HostState::default()
+        },
+        Host::Cursor | Host::Copilot => HostState::default(),
+    }
+}
+
+impl Plan<'_> {
+    pub(super) fn mount_host_state(&mut self, home: &Home, host: Host) -> anyhow::Result<()> {
+        let state = state_of(host);
+        let config = host.config_folder(home);
+        let others = state.folders.iter().map(|(variable, default, name)| {
+            folder_in(variable)
+                .unwrap_or(home.user.join(default))
+                .join(name)
+        });
+        for folder in others
+            .chain([config.clone()])
+            .map(|folder| Resolved::new(&folder))
+        {
+            if is_shareable(&folder.real, home) {
+                self.host_state.push(folder.real.clone());
+                self.mount_or_create(folder, true);
+            }
+        }
+        for name in state.private {
+            let folder = Resolved::new(&config).real.join(name);
+            if !folder.is_symlink() {
+                self.view
+                    .missing
+                    .extend((!folder.exists()).then(|| (folder.clone(), true)));
+                self.view.mounts.insert(folder, Mount::Private);
+            }
+        }
+        if host == Host::Claude {
+            self.copy_claude_state(home)?;
+        }
+        Ok(())
+    }
+
+    /// Claude Code must be able to replace `~/.claude.json`, but that names programs to start. So
+    /// it gets a symlink to a copy.
+    fn copy_claude_state(&mut self, home: &Home) -> anyhow::Result<()> {
+        let original = Resolved::new(&home.user).real.join(".claude.json");
+        let content = match fs::read(&original) {
+            Err(error) if error.kind() == ErrorKind::NotFound => b"{}".to_vec(),
+            read => read.with_context(|| format!("can't read {}", original.display()))?,
+        };
+        let folder = PathBuf::from(COPIES);
+        let copy = folder.join("claude.json");
+        self.view.mounts.extend([
+            (folder, Mount::Private),
+            (copy.clone(), Mount::Copy(content)),
+            (original, Mount::Link(copy)),
+        ]);
+        Ok(())
+    }
+
+    /// OpenCode writes a `.gitignore` into each folder of settings that lacks one, or else ends.
+    pub(super) fn provide_opencode_ignore_files(&mut self, home: &Home) {
+        let local = self
+            .cwd
+            .ancestors()
+            .chain([&*home.user])
+            .map(|folder| folder.join(".opencode"));
+        for folder in local.chain([Host::OpenCode.config_folder(home)]) {
+            let folder = Resolved::new(&folder).real;
+            let file = folder.join(".gitignore");
+            if !self.view.shows(&folder) {
+                if self.view.shown_within(&folder).next().is_some() {
+                    self.view.mounts.insert(file, Mount::Copy(Vec::new()));
+                }
+            } else if !file.exists() && (folder.is_dir() || self.view.missing.contains_key(&folder))
+            {
+                self.view.missing.insert(file, false);
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Decides what a sandbox sees: first what is mounted, then what the policy takes away from that.
+
+mod hosts;
+mod mounting;
+mod places;
+mod protecting;
+mod search;
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use holdpoint_policy::Policy;
+
+use super::git::Repository;
+use super::view::{Resolved, View};
+use crate::doors::hook::Host;
+use crate::{Home, Policies};
+
+/// What the user asked for.
+pub struct Job {
+    /// The command's program, if there is one yet.
+    pub program: Option<PathBuf>,
+    /// The host whose state is writable.
+    pub host: Option<Host>,
+    /// The agent whose profile applies.
+    pub agent: String,
+    pub shares_network: bool,
+}
+
+/// A sandbox that is yet to be built.
+pub struct Plan<'a> {
+    pub job: &'a Job,
+    pub view: View,
+    pub project: PathBuf,
+    pub cwd: PathBuf,
+    /// This program.
+    pub holdpoint: PathBuf,
+    /// Paths that a rule allows, but that no sandbox gets whole.
+    pub withheld: BTreeSet<PathBuf>,
+    /// How many files and folders the search looked at.
+    pub searched: usize,
+    policy: Arc<Policy>,
+    pub repository: Option<Repository>,
+    /// Folders that are searched to any depth.
+    to_search: Vec<PathBuf>,
+    /// Folders of the host, which needs its own credentials.
+    host_state: Vec<PathBuf>,
+}
+
+impl<'a> Plan<'a> {
+    /// All that is mounted. It must not be run before [`Plan::restrict`].
+    pub fn outline(home: &Home, job: &'a Job) -> anyhow::Result<Self> {
+        ensure!(
+            env::var_os("HOLDPOINT_SOCKET").is_none_or(|path| path.is_empty()),
+            "HOLDPOINT_SOCKET is set, as it is inside a sandbox. `holdpoint run` needs the daemon of its own user"
+        );
+        let cwd = env::current_dir().context("no working folder")?;
+        let policies = Policies::discover(home.clone());
+        let project = policies.project(&cwd);
+        let policy = policies.load(Some(&project));
+        if let Some(cause) = policy.load_error() {
+            bail!("the policy doesn't load, so nothing ran: {cause}");
+        }
+        ensure!(
+            is_shareable(&project.root, home),
+            "{} can't be a sandbox's project, since all of it would be writable. Change to a project's folder first",
+            project.root.display()
+        );
+        let mut plan = Self {
+            job,
+            view: View::default(),
+            repository: Repository::around(&project.root)?
+                .filter(|repository| is_shareable(&repository.work_tree, home)),
+            project: project.root,
+            cwd,
+            holdpoint: crate::daemon::launch::own_program()?,
+            withheld: BTreeSet::new(),
+            searched: 0,
+            policy,
+            to_search: Vec::new(),
+            host_state: Vec::new(),
+        };
+        plan.mount_all(home)?;
+        Ok(plan)
+    }
+
+    /// Hides and protects what the policy names.
+    pub fn restrict(&mut self, home: &Home) -> anyhow::Result<()> {
+        self.protect_named(home);
+        self.protect_found()?;
+        self.view.settle();
+        if self.job.host == Some(Host::OpenCode) {
+            self.provide_opencode_ignore_files(home);
+        }
+        ensure!(
+            self.view.is_readable(&self.cwd),
+            "the policy denies reading the working folder, {}",
+            self.cwd.display()
+        );
+        Ok(())
+    }
+}
+
+/// Whether the real `path` can be mounted whole, without the human's sockets and settings in it.
+fn is_shareable(path: &Path, home: &Home) -> bool {
+    let mut own = places::TEMP.iter().chain(places::NEVER_SHARED);
+    !Resolved::new(&home.user).real.starts_with(path)
+        && !own.any(|own| Path::new(own).starts_with(path))
+        && !places::NEVER_SHARED.iter().any(|own| path.starts_with(own))
+}
