@@ -164,6 +164,7 @@ impl Policy {
             format!("{error}. Until it is mended, its earlier denies hold and all else asks.")
         }));
         notices.extend(layers.iter().flat_map(Layer::ignored_keys));
+        notices.extend(layers.iter().filter_map(Layer::ignored_quorum));
         let general = View::new(&layers, "");
         let names = layers.iter().flat_map(|layer| layer.file.profiles.keys());
         let profiles = names.map(|name| (name.clone(), View::new(&layers, name)));
@@ -273,6 +274,11 @@ impl Policy {
         self.load_error.as_deref()
     }
 
+    /// Why a project's file doesn't load, while its last good copy stands in.
+    pub fn broken_file(&self) -> Option<&str> {
+        self.fallback.as_deref()
+    }
+
     fn has_profile(&self, name: &str) -> bool {
         self.profiles.contains_key(name)
     }
@@ -284,6 +290,17 @@ impl Policy {
 }
 
 impl Layer {
+    fn ignored_quorum(&self) -> Option<String> {
+        let is_own = matches!(self.role, Role::User | Role::Trusted | Role::Untrusted);
+        let sections = self.file.sections().filter(|_| is_own);
+        let sets = sections.flat_map(|(_, section)| Kind::ALL.map(|kind| section.rules(kind)));
+        let mut rules = sets.flatten().flat_map(RuleSet::rules);
+        let place = rules.find(|rule| rule.quorum.is_some())?.reference();
+        Some(format!(
+            "{place}: `approvers` and `quorum` only count in a managed file."
+        ))
+    }
+
     fn ignored_keys(&self) -> impl Iterator<Item = String> {
         let is_projects = matches!(self.role, Role::Trusted | Role::Untrusted);
         let keys = self.file.reserved_keys.iter().filter(move |_| is_projects);

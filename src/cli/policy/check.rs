@@ -1,7 +1,6 @@
 //! `holdpoint check`: a dry run of one call or of many.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Choice, Here, kinds, one_of};
 use crate::Home;
 use crate::cli::output::{self, BOLD, FAINT, effect_style, say};
-use crate::present::{clip, describe_pattern, short_path, visible, visible_json};
+use crate::present::{clip, describe_pattern, visible, visible_json};
 
 const MOST_SUBJECT_CHARACTERS: usize = 300;
 
@@ -166,11 +165,7 @@ fn explain(verdict: &Verdict, here: &Here, home: &Home) -> String {
 }
 
 fn describe(action: &Action, decides: bool, here: &Here, home: &Home) -> [String; 2] {
-    let path = |text: &str| match Path::new(text).strip_prefix(&here.cwd) {
-        Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-        Ok(inside) => visible(&inside.to_string_lossy()).into_owned(),
-        Err(_) => short_path(Path::new(text), home),
-    };
+    let path = |text: &str| here.shorten(text, home);
     let subject = match action.kind {
         Kind::Read | Kind::Write => path(&action.subject),
         _ => visible(&clip(&action.subject, MOST_SUBJECT_CHARACTERS)).into_owned(),

@@ -1,7 +1,7 @@
 //! Knows the allows that amount to everything, and those that amount to nothing.
 
 use crate::judge::CODE_ARGUMENTS;
-use crate::{Effect, Kind, Rule, Syntax};
+use crate::{Effect, Kind, Pattern, Rule, Syntax};
 
 /// Commands that run whatever comes next.
 const RUNNERS: &str = "bash, sh, zsh, dash, ksh, fish, source, ., eval, python, node, bun, deno, \
@@ -61,6 +61,13 @@ impl Rule {
                 (pattern == "*" && self.conditions.is_empty()).then_some("allows every tool.")
             }
         }
+    }
+}
+
+impl Pattern {
+    /// Whether allowing it would let an agent do next to anything.
+    pub fn amounts_to_everything(&self) -> bool {
+        Rule::granted(self).is_ok_and(|rule| rule.excess().is_some())
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) enum TextPattern {
         kind: Kind,
         glob: String,
         /// The same pattern word by word, which also catches a command's other spellings.
-        by_words: Option<ShellPattern>,
+        by_words: Option<Box<ShellPattern>>,
     },
     Regex(Regex),
 }
@@ -29,7 +29,7 @@ impl TextPattern {
             kind,
             // Flags differ by case alone: `git branch -D`.
             glob: glob::for_text(text, wide && kind != Kind::Shell),
-            by_words: by_words.flatten(),
+            by_words: by_words.flatten().map(Box::new),
         }
     }
 

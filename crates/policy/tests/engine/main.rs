@@ -1,0 +1,20 @@
+//! Tests of the engine through its public interface, on a small disk of their own.
+
+#![allow(
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a helper that panics fails its test"
+)]
+
+mod cases;
+mod editing;
+mod files;
+mod fixture;
+mod guards;
+mod layers;
+mod linting;
+mod patterns;
+mod properties;
+mod protection;
+mod sessions;

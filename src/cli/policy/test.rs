@@ -1,0 +1,95 @@
+//! `holdpoint test`: checks the verdicts that a file expects of itself.
+//!
+//! A file is tested alone and as if trusted, so the result is the same on every machine.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, bail};
+use holdpoint_policy::{Call, Example, Intent, Kind, PolicyFile, Role};
+
+use super::{Choice, Here};
+use crate::Home;
+use crate::cli::output::{BOLD, say};
+use crate::policies::read_text;
+use crate::present::visible;
+
+#[derive(clap::Args)]
+pub struct Test {
+    /// Files with [[test]] entries. Without any, the user's and the project's
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+impl Test {
+    pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
+        let (mut total, mut failed) = (0, 0);
+        for path in self.test_files(home)? {
+            let name = path.to_string_lossy();
+            let text = read_text(&path).with_context(|| format!("can't read {name}"))?;
+            let file = PolicyFile::parse(&name, &text)?;
+            // A file of tests alone is about the policy in force.
+            let is_policy =
+                !file.rules().is_empty() || file.preset(None).is_some() || self.files.is_empty();
+            let policy = self
+                .choice
+                .policy
+                .clone()
+                .or(is_policy.then(|| path.clone()));
+            let here = Here::load(home, &Choice { policy })?.whole()?;
+            for example in file.examples() {
+                total += 1;
+                failed += usize::from(!passes(example, &path, &here, home)?);
+            }
+        }
+        if total == 0 {
+            bail!(
+                "no tests were found. Add one to a policy file:\n\
+                 [[test]]\nshell = \"git push\"\nexpect = \"ask\""
+            );
+        }
+        say(format!("{} passed, {failed} failed.", total - failed))?;
+        Ok(ExitCode::from(u8::from(failed > 0)))
+    }
+
+    fn test_files(&self, home: &Home) -> anyhow::Result<Vec<PathBuf>> {
+        if !self.files.is_empty() {
+            return Ok(self.files.clone());
+        }
+        let here = Here::load_quietly(home, &self.choice)?.whole()?;
+        let layers = here.policy.layers().iter().filter(|layer| {
+            matches!(layer.role, Role::User | Role::Trusted | Role::Untrusted)
+                && !layer.file.examples().is_empty()
+        });
+        Ok(layers.map(|layer| layer.file.name().into()).collect())
+    }
+}
+
+/// Judges `example` from the project's root, and prints it if it fails.
+fn passes(example: &Example, file: &Path, here: &Here, home: &Home) -> anyhow::Result<bool> {
+    let intent = match example.kind {
+        Kind::Tool => Intent::tool(&example.input, example.class),
+        kind => Intent::of(kind, &example.input),
+    };
+    let call = Call {
+        profile: example.profile.clone(),
+        arguments: example.arguments.clone(),
+        cwd: here.project.root.clone(),
+        ..here.call(intent)
+    };
+    let verdict = here.judge(&call, example.tainted);
+    if verdict.effect != example.expect {
+        say(format!(
+            "{}:{}: {} {BOLD}{}{BOLD:#}: expected {}, got {}\n    {}",
+            here.shorten(&file.to_string_lossy(), home),
+            example.line,
+            example.kind,
+            visible(&example.input),
+            example.expect,
+            verdict.effect,
+            visible(&verdict.explanation()),
+        ))?;
+    }
+    Ok(verdict.effect == example.expect)
+}
