@@ -115,8 +115,15 @@ impl Stamp {
 
 fn stat(path: &Path) -> io::Result<Option<Metadata>> {
     use io::ErrorKind::{NotADirectory, NotFound};
-    match fs::metadata(path) {
+    match fs::symlink_metadata(path) {
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        // Somebody meant a file to be there, so its rules must not be skipped in silence.
+        Ok(found) if found.is_symlink() => match fs::metadata(path) {
+            Err(error) if error.kind() == NotFound => {
+                Err(io::Error::other("it is a link to nothing"))
+            }
+            followed => followed.map(Some),
+        },
         found => found.map(Some),
     }
 }

@@ -154,7 +154,8 @@ pub(crate) fn check_folder<'p>(
     if !matches!(mode, Mode::Write | Mode::Delete) {
         return None;
     }
-    if places.policy_files.iter().any(is_within) {
+    let own = folder.child(PROJECT_FOLDER).real;
+    if places.policy_files.iter().chain([&own]).any(is_within) {
         return Some(denial(ON_POLICY));
     }
     hook_entries::check_folder(folder, &places.home, disk)

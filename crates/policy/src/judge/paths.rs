@@ -103,7 +103,11 @@ impl<'a> Judge<'a> {
             if !(is_wipe && guard.is_some()) && *usage.reach == Reach::Tree {
                 ruling.tighten(self.protect_folder(&target, usage.mode));
             }
-            ruling.tighten(guard);
+            // Of two guards that ask, this one says best what would happen.
+            if let Some(mut guard) = guard {
+                guard.tighten(Some(ruling));
+                ruling = guard;
+            }
         } else if target.deep && *usage.reach == Reach::Tree && !target.holds(self.rules.bases.root)
         {
             ruling.tighten(self.protect_folder(&target, usage.mode));

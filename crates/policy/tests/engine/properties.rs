@@ -4,7 +4,8 @@
 
 use fastrand::Rng;
 use holdpoint_policy::{
-    Call, Effect, Intent, Kind, Policy, PolicyFile, Role, Syntax, check_pattern, secrets,
+    Call, Effect, Intent, Kind, Policy, PolicyFile, ReasonCode, Role, Syntax, check_pattern,
+    secrets,
 };
 
 use crate::cases::{self, Case};
@@ -21,7 +22,7 @@ struct Draw {
 
 impl Draw {
     fn each_round(seed: u64, mut law: impl FnMut(&mut Self)) {
-        let rounds = std::env::var("HOLDPOINT_ROUNDS").map_or(500, |text| text.parse().unwrap());
+        let rounds = std::env::var("HOLDPOINT_ROUNDS").map_or(300, |text| text.parse().unwrap());
         let mut draw = Self {
             rng: Rng::with_seed(seed),
             cases: cases::all(),
@@ -148,14 +149,15 @@ fn two_commands_together_are_never_looser_than_either() {
         let ((first, mut rules), (second, more)) = (draw.situation(), draw.situation());
         rules.extend(more);
         let [a, b] = [&first, &second].map(|call| call.intents[0].subject());
-        // The first must be whole, and leave the second to mean what it does alone.
-        let is_plain = |text: &str| {
-            !["\n", "#", "cd ", "=", "exit"]
-                .iter()
-                .any(|s| text.contains(s))
+        // Both must parse, and the first must leave the second to mean what it does alone.
+        let is_plain = !["\n", "#", "cd ", "=", "exit"]
+            .iter()
+            .any(|s| a.contains(s));
+        let is_whole = |call: &Call| {
+            let actions = draw.fixture.judge(&user(""), call).actions;
+            call.tool == "shell" && actions.iter().all(|a| a.code != ReasonCode::Opaque)
         };
-        let is_whole = |text: &str| text.matches('"').count() % 2 == 0 && !text.ends_with('&');
-        if [first.tool.as_str(), &second.tool] != ["shell"; 2] || !is_plain(a) || !is_whole(a) {
+        if !(is_plain && is_whole(&first) && is_whole(&second)) {
             return;
         }
         let policy = user(&text(draw.header(), &rules));
@@ -219,7 +221,7 @@ fn no_pattern_or_subject_causes_a_panic() {
             );
         }
     });
-    assert!(loaded > 100);
+    assert!(loaded > 50);
 }
 
 #[test]

@@ -1,0 +1,128 @@
+//! Times one engine on the commands in a JSON array on stdin, and prints each one's microseconds.
+//!
+//! Usage: `engine-bench holdpoint|holdpoint-tool|cedar RULES PROJECT`. Both engines get as many
+//! rules for commands, a third of them denies.
+
+use std::error::Error;
+use std::hint::black_box;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use holdpoint_policy::{
+    Call, Context, Intent, Kind, Layer, Places, Policy, PolicyFile, Role, Sources,
+};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+/// No run takes longer, however slow the engine.
+const BUDGET: Duration = Duration::from_secs(3);
+const ROUNDS: usize = 20_000;
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [engine, count, project] = arguments.as_slice() else {
+        return Err("usage: engine-bench ENGINE RULES PROJECT".into());
+    };
+    let rules: Vec<(bool, String)> = (0..count.parse()?).map(rule).collect();
+    let inputs: Vec<String> = serde_json::from_reader(std::io::stdin().lock())?;
+    let times = match engine.as_str() {
+        "holdpoint" => holdpoint(Kind::Shell, &rules, &inputs, Path::new(project))?,
+        "holdpoint-tool" => holdpoint(Kind::Tool, &rules, &inputs, Path::new(project))?,
+        #[cfg(feature = "cedar")]
+        "cedar" => cedar(&rules, &inputs)?,
+        _ => return Err("unknown engine".into()),
+    };
+    println!("{}", serde_json::to_string(&times)?);
+    Ok(())
+}
+
+/// Whether it denies, and its pattern. Half of all share one program that is much used.
+fn rule(number: usize) -> (bool, String) {
+    let pattern = match number % 2 {
+        0 => format!("tool{number} run *"),
+        _ => format!("git task{number} *"),
+    };
+    (number % 3 == 0, pattern)
+}
+
+fn time<T>(inputs: &[T], mut judge: impl FnMut(&T)) -> Vec<f64> {
+    let started = Instant::now();
+    // A stride that is prime spreads a short run over the whole corpus.
+    let spread = inputs.iter().cycle().step_by(101).take(ROUNDS);
+    let timed = spread
+        .take_while(|_| started.elapsed() < BUDGET)
+        .map(|input| {
+            let before = Instant::now();
+            judge(input);
+            before.elapsed().as_secs_f64() * 1e6
+        });
+    timed.collect()
+}
+
+fn holdpoint(
+    kind: Kind,
+    rules: &[(bool, String)],
+    inputs: &[String],
+    project: &Path,
+) -> Outcome<Vec<f64>> {
+    let list = |denies: bool| {
+        let chosen = rules.iter().filter(|rule| rule.0 == denies);
+        let pattern = |(_, pattern): &(bool, String)| match kind {
+            Kind::Tool => pattern.replacen(' ', "/", 1).replace(' ', "_"),
+            _ => pattern.clone(),
+        };
+        serde_json::to_string(&chosen.map(pattern).collect::<Vec<_>>())
+    };
+    let text = format!("[{kind}]\nallow = {}\ndeny = {}", list(false)?, list(true)?);
+    let layer = Layer {
+        file: Arc::new(PolicyFile::parse("bench", &text)?),
+        role: Role::User,
+        root: None,
+    };
+    let sources = Sources {
+        layers: vec![layer],
+        ..Sources::default()
+    };
+    let places = Places {
+        home: project.parent().ok_or("no home")?.display().to_string(),
+        temp: "/tmp".to_owned(),
+        ..Places::default()
+    };
+    let policy = Policy::new(sources, places);
+    let call = |input| Call::new("bench", "bench", project, Intent::of(kind, input));
+    let calls: Vec<Call> = inputs.iter().map(call).collect();
+    let context = Context::fresh(project);
+    Ok(time(&calls, |call| {
+        drop(black_box(policy.judge(call, &context)))
+    }))
+}
+
+/// Cedar matches the line as one text. It neither parses it nor looks at the disk.
+#[cfg(feature = "cedar")]
+fn cedar(rules: &[(bool, String)], inputs: &[String]) -> Outcome<Vec<f64>> {
+    use cedar_policy as cedar;
+
+    let policy = |(denies, pattern): &(bool, String)| {
+        let effect = if *denies { "forbid" } else { "permit" };
+        format!(
+            "{effect}(principal, action, resource) when {{ context.command like {pattern:?} }};"
+        )
+    };
+    let policies: cedar::PolicySet = rules.iter().map(policy).collect::<String>().parse()?;
+    let request = |input: &String| -> Outcome<cedar::Request> {
+        let command = cedar::RestrictedExpression::new_string(input.clone());
+        Ok(cedar::Request::new(
+            r#"Agent::"bench""#.parse()?,
+            r#"Action::"shell""#.parse()?,
+            r#"Project::"bench""#.parse()?,
+            cedar::Context::from_pairs([("command".to_owned(), command)])?,
+            None,
+        )?)
+    };
+    let requests = inputs.iter().map(request).collect::<Outcome<Vec<_>>>()?;
+    let (authorizer, entities) = (cedar::Authorizer::new(), cedar::Entities::empty());
+    Ok(time(&requests, |request| {
+        black_box(authorizer.is_authorized(request, &policies, &entities));
+    }))
+}
