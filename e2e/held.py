@@ -1,4 +1,7 @@
-"""A real command that waits at the gate, for the suites of the channels that answer it."""
+"""Real calls that wait at the gate, for the suites of the channels that answer them."""
+
+import json
+import subprocess
 
 from e2e.support import PATIENCE_SECONDS, World, eventually
 
@@ -36,3 +39,17 @@ class Held:
         entries = (entry for entry in self.world.log() if entry.get("request") == self.id)
         [answer] = (entry for entry in entries if entry["event"] == "answered")
         return str(answer["approver"]["channel"])
+
+
+def hook(world: World, tool: str, **arguments: str) -> subprocess.Popen[str]:
+    """A call as Claude Code makes it, held until it is answered."""
+    payload = world.root / "payload.json"
+    event = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(world.project)}
+    payload.write_text(json.dumps(event | {"tool_name": tool, "tool_input": arguments}))
+    with payload.open() as stdin:
+        return world.spawn("hook", "claude", "--hold", stdin=stdin)
+
+
+def decision(call: subprocess.Popen[str]) -> str:
+    output, _ = call.communicate(timeout=PATIENCE_SECONDS)
+    return str(json.loads(output)["hookSpecificOutput"]["permissionDecision"])

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from e2e.desktop.rig import NOTIFICATIONS, Desktop, Dunst, await_report
-from e2e.held import Held
+from e2e.held import Held, decision, hook
 from e2e.support import World, eventually
 
 CRITICAL = 2
@@ -45,7 +45,13 @@ def test_deny_refuses_only_its_own_request(world: World, dunst: Dunst) -> None:
 
 def test_dismissing_with_the_mouse_denies(world: World, desktop: Desktop, dunst: Dunst) -> None:
     held = held_on_screen(world, dunst, "made")
-    desktop.run("xdotool", "mousemove", "850", "70", "click", "1")
+
+    def dismiss() -> bool:
+        """dunst counts a popup a moment before its window is there to be clicked."""
+        desktop.run("xdotool", "mousemove", "850", "70", "click", "1")
+        return not world.pending()
+
+    eventually("the dismissal", dismiss)
     held.assert_denied()
     assert held.channel() == "notification"
 
@@ -88,6 +94,26 @@ def test_the_agents_text_stays_text(world: World, dunst: Dunst) -> None:
     popup = dunst.popup(held.id)
     assert popup.summary.startswith("cl⟨U+202E⟩aude wants")
     assert '&lt;span size="0"&gt;a&amp;b⟨U+001B⟩[2K⟨U+202E⟩' in popup.body
+
+
+def test_a_tools_arguments_are_shown(world: World, dunst: Dunst) -> None:
+    arguments = {"owner": "acme", "repo": "site", "title": "Fix", "body": "Soon"}
+    call = hook(world, "mcp__github__create_issue", **arguments)
+    request = world.request()
+    *_, tool, shown = dunst.popup(request).body.split("\n")
+    assert "github/create_issue" in tool
+    assert json.loads(shown) == arguments
+    dunst.shows(1)
+    dunst.click("Approve", request)
+    assert decision(call) == "allow"
+
+
+@pytest.mark.parametrize(("lines", "fits"), [(5, True), (6, False)])
+def test_every_line_of_a_command_counts(world: World, dunst: Dunst, lines: int, fits: bool) -> None:
+    hook(world, "Bash", command="\n".join(f"make {number}" for number in range(lines)))
+    popup = dunst.popup(world.request())
+    assert ("Approve" in popup.buttons) == fits
+    assert popup.body.count("⏎") == lines - 1
 
 
 def test_a_burst_is_grouped(world: World, dunst: Dunst) -> None:

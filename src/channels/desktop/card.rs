@@ -1,6 +1,9 @@
 //! A request cut down to what a notification or a menu can hold.
 
+use holdpoint_approvals::Request;
+use holdpoint_approvals::audit::summarize;
 use holdpoint_policy::{Intent, Scope};
+use serde_json::{Value, json};
 
 use crate::Home;
 use crate::channels::wrap::wrap;
@@ -35,43 +38,30 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn of(review: Review, home: &Home) -> Self {
-        let question = &review.request.question;
-        let who = clip(&review.who, 40);
-        let folder = short_path(&question.call.cwd, home);
-        let place = format!("in {}", clip(&folder, 80));
-        let warning = review
-            .warning
-            .as_deref()
-            .map(|warning| line(Style::Asked, warning));
-        let has_command = question
-            .call
-            .intents
-            .iter()
-            .any(|intent| matches!(intent, Intent::Shell { .. }));
+    /// For a write, this reads the file as it stands.
+    pub fn of(mut request: Request, home: &Home) -> Self {
+        let arguments = request.question.call.arguments.take();
+        let review = Review::of(request);
+        let Request { id, question, .. } = &review.request;
+        let (who, summary) = (clip(&review.who, 40), summarize(&question.call));
+        let place = format!("in {}", clip(&short_path(&question.call.cwd, home), 80));
 
-        let mut call: Vec<_> = review.body.into_iter().take(ROWS).collect();
-        if let (true, Some((_, before_last))) = (has_command, call.split_last_mut()) {
-            // GNOME joins lines with spaces, which would make two commands read as one.
-            before_last
-                .iter_mut()
-                .for_each(|row| row.extend(line(Style::Note, "⏎")));
-        }
-        let mut lines: Vec<_> = warning.into_iter().chain(call).collect();
+        let mut lines = opening_lines(&review, &arguments);
         let rows: usize = lines
             .iter()
             .chain([&line(Style::Note, &place)])
             .map(rows_taken)
             .sum();
         let is_whole = rows <= ROWS;
-        let summary = holdpoint_approvals::audit::summarize(&question.call);
         if !is_whole {
+            let advice = format!("Too long to show. Review it, or: holdpoint show {id}");
             lines = vec![
                 line(Style::Plain, &visible(&clip(&summary, EXCERPT))),
-                line(Style::Note, "Too long to show here. Review it first."),
+                line(Style::Note, &advice),
             ];
         }
         Self {
+            id: id.clone(),
             headline: format!("{who} wants to {}", intention(&question.call.intents)),
             label: format!("{who}: {}", visible(&clip(&summary, 40))),
             place,
@@ -80,9 +70,33 @@ impl Card {
             needs_quorum: !question.verdict.quorums.is_empty(),
             widest_scope: question.verdict.widest_scope,
             saves: review.saves,
-            id: review.request.id,
         }
     }
+}
+
+/// The warning and the call, as far as it takes to tell whether they fit.
+fn opening_lines(review: &Review, arguments: &Value) -> Vec<Line> {
+    let mut call: Vec<_> = review.body.iter().take(ROWS).cloned().collect();
+    let intents = &review.request.question.call.intents;
+    if intents
+        .iter()
+        .any(|intent| matches!(intent, Intent::Shell { .. }))
+    {
+        // GNOME joins lines with spaces, which would make two commands read as one.
+        call.iter_mut()
+            .rev()
+            .skip(1)
+            .for_each(|row| row.extend(line(Style::Note, "⏎")));
+    }
+    // With a line for each, as a review has them, few tools' arguments would fit.
+    if !arguments.is_null() && *arguments != json!({}) {
+        call.push(line(Style::Plain, &visible(&arguments.to_string())));
+    }
+    let warning = review
+        .warning
+        .as_deref()
+        .map(|warning| line(Style::Asked, warning));
+    warning.into_iter().chain(call).collect()
 }
 
 /// A line in one style. `text` must be safe to display.

@@ -63,11 +63,7 @@ impl Popup {
                 (!abilities.buttons).then_some(advice),
             )
         } else {
-            let advice = format!("Run: holdpoint show {id}");
-            (
-                &[Button::Review, Button::Deny],
-                (!abilities.buttons).then_some(advice),
-            )
+            (&[Button::Review, Button::Deny], None)
         };
         let mut lines = vec![line(Style::Note, &card.place)];
         lines.extend(card.lines.iter().cloned());

@@ -9,7 +9,6 @@ use tokio::time::sleep;
 
 use super::card::Card;
 use crate::Gate;
-use crate::present::Review;
 
 /// Requests that get a card. The rest are only counted.
 const HEAD: u32 = 10;
@@ -101,7 +100,7 @@ fn read_head(gate: &Gate, known: &[Arc<Card>]) -> Result<(Vec<Arc<Card>>, usize)
     let (requests, total) = gate.broker().oldest_pending(HEAD)?;
     let card = |request: Request| match known.iter().find(|card| card.id == request.id) {
         Some(card) => Arc::clone(card),
-        None => Arc::new(Card::of(Review::of(request), gate.policies().home())),
+        None => Arc::new(Card::of(request, gate.policies().home())),
     };
     let cards: Vec<_> = requests.into_iter().map(card).collect();
     // The count is taken apart from the list, so it may be out of step with it.
