@@ -1,6 +1,84 @@
-//! The terminal interface.
+//! `holdpoint watch`: the queue, the log, the grants and the policy in a terminal.
+//!
+//! Keys and the daemon's news arrive as [`Event`]s, change the [`App`], and it is drawn again.
+//! Whatever may block happens in [`link`].
 
-/// Runs `holdpoint watch`.
-pub fn run(_home: &crate::Home) -> anyhow::Result<()> {
+mod app;
+mod cursor;
+mod draw;
+mod keys;
+mod link;
+mod page;
+mod rules;
+mod selection;
+
+use std::io::{IsTerminal, stdin, stdout};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::execute;
+
+use self::app::App;
+use self::link::{Link, News};
+use crate::Home;
+use crate::daemon::client::Desk;
+
+/// Keeps the countdowns moving.
+const TICK: Duration = Duration::from_millis(250);
+
+enum Event {
+    /// What the terminal sent, and when.
+    Input(std::io::Result<event::Event>, Instant),
+    News(News),
+}
+
+/// Runs until the user quits.
+pub fn run(home: &Home) -> anyhow::Result<()> {
+    if !stdin().is_terminal() || !stdout().is_terminal() {
+        bail!(
+            "`holdpoint watch` needs a terminal; without one, use `holdpoint pending` or `holdpoint log --follow`"
+        );
+    }
+    // Starts the daemon, or says why it can't while the screen is still the user's.
+    let status = Desk::new(home).status()?;
+    let (sender, events) = mpsc::channel();
+    let app = App::new(home.clone(), Link::start(home, sender.clone()), status);
+
+    let mut terminal = ratatui::try_init().context("can't take over the terminal")?;
+    std::thread::spawn(move || {
+        while sender
+            .send(Event::Input(event::read(), Instant::now()))
+            .is_ok()
+        {}
+    });
+    // Pasted text must not count as keys.
+    let ended =
+        execute!(stdout(), EnableBracketedPaste).and_then(|()| follow(&mut terminal, app, &events));
+    let restored = execute!(stdout(), DisableBracketedPaste).and(ratatui::try_restore());
+    Ok(ended.and(restored)?)
+}
+
+fn follow(
+    terminal: &mut DefaultTerminal,
+    mut app: App,
+    events: &Receiver<Event>,
+) -> std::io::Result<()> {
+    while !app.has_quit {
+        terminal.draw(|frame| draw::screen(frame, &mut app))?;
+        let patience = if app.pending.is_empty() {
+            Duration::MAX
+        } else {
+            TICK
+        };
+        match events.recv_timeout(patience) {
+            Ok(Event::Input(input, at)) => keys::handle(&mut app, input?, at),
+            Ok(Event::News(news)) => app.hear(news),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
     Ok(())
 }

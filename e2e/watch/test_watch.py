@@ -1,0 +1,199 @@
+"""From a real tool call to its effect, through `holdpoint watch` in tmux."""
+
+import json
+import re
+
+import pytest
+
+from e2e.held import Held, decision, hook
+from e2e.support import World
+from e2e.watch.terminal import Terminal
+
+both_sizes = pytest.mark.parametrize("terminal", [(80, 24), (200, 50)], indirect=True)
+
+
+def verdict(world: World, kind: str, subject: str) -> str:
+    return {0: "allow", 3: "ask", 4: "deny"}[world.run("check", kind, subject).returncode]
+
+
+@both_sizes
+def test_once_and_deny_with_a_message(world: World, terminal: Terminal) -> None:
+    first, second = Held(world, "first"), Held(world, "second")
+    screen = terminal.shows("Queue (2)", "claude in ~/project", "│ touch first", "Why it asked")
+    assert re.search(r"\dm \d\ds left", screen)
+    terminal.answer(first.id, "y")
+    first.assert_ran()
+    assert first.channel() == "watch"
+
+    terminal.answer(second.id, "d", "say why, and ask again", "Enter")
+    assert "say why, and ask again" in second.assert_denied()
+    terminal.shows("Nothing is waiting")
+    terminal.press("2")
+    assert re.search(r"denied +claude +touch second", terminal.shows("approved", "denied"))
+
+
+@both_sizes
+@pytest.mark.parametrize(("key", "scope"), [("s", "session"), ("a", "always")])
+def test_a_grant_is_shown_saved_and_revoked(
+    world: World, terminal: Terminal, key: str, scope: str
+) -> None:
+    call = hook(world, "Bash", command="cargo test --lib")
+    request = world.request()
+    terminal.shows("also allow", "shell cargo test *")
+    terminal.answer(request, key)
+    assert decision(call) == "allow"
+    [grant] = json.loads(world.ok("grants", "--json"))["grants"]
+    assert (grant["scope"], grant["pattern"]) == (scope, "cargo test *")
+
+    terminal.press("3")
+    terminal.shows("Grants: 1", "shell cargo test *")
+    terminal.press("j", "x")
+    terminal.shows("Nothing is granted")
+    assert json.loads(world.ok("grants", "--json"))["grants"] == []
+
+
+def test_the_exact_call_can_be_saved_instead(world: World, terminal: Terminal) -> None:
+    call = hook(world, "Bash", command="cargo test --lib")
+    request = world.request()
+    terminal.answer(request, "p")
+    terminal.loses("cargo test *")
+    terminal.answer(request, "a")
+    assert decision(call) == "allow"
+    [grant] = json.loads(world.ok("grants", "--json"))["grants"]
+    assert grant["pattern"] == "cargo test --lib"
+
+
+def test_only_the_part_that_asked_is_highlighted(world: World, terminal: Terminal) -> None:
+    world.set_policy("")
+    hook(world, "Bash", command="ls && git push origin main && pwd")
+    terminal.shows("│ ls && git push origin main && pwd")
+    assert re.search(r"ls && (\x1b\[[\d;]+m)+git push origin main\x1b", terminal.styled())
+
+
+@both_sizes
+def test_a_write_is_shown_as_a_diff(world: World, terminal: Terminal) -> None:
+    file = world.project / "notes.txt"
+    file.write_text("kept\nold\n")
+    call = hook(world, "Write", file_path=str(file), content="kept\nnew\n")
+    request = world.request()
+    terminal.shows("│  kept", "│ -old", "│ +new")
+    terminal.answer(request, "n")
+    assert decision(call) == "deny"
+
+
+def test_a_long_command_is_read_before_it_is_approved(world: World, terminal: Terminal) -> None:
+    names = [f"file-{number:03}" for number in range(300)]
+    held = Held(world, *names)
+    terminal.answer(held.id, "y")
+    screen = terminal.shows("You have not seen", "more lines")
+    held.assert_waiting()
+
+    read = screen
+    while "more lines" in screen:
+        hint = re.findall(r"↓ \d+ more lines", screen)[0]
+        terminal.press("Space")
+        terminal.loses(hint)
+        screen = terminal.shows("y once")
+        read += screen
+    assert [name for name in names if name not in read] == []
+    terminal.answer(held.id, "y")
+    held.assert_ran()
+
+
+def test_the_agents_text_stays_text(world: World, terminal: Terminal) -> None:
+    Held(world, "a\x1b]2;title\x07\r\u202eb", agent="cl\x1b[2Jaude")
+    terminal.shows("cl⟨U+001B⟩[2Jaude in", "a⟨U+001B⟩]2;title⟨U+0007⟩⟨U+000D⟩⟨U+202E⟩b")
+    terminal.press("2")
+    terminal.shows("Recent verdicts", "a⟨U+001B⟩]2;title")
+    assert terminal.tmux("display-message", "-p", "#{pane_title}").strip() != "title"
+
+
+def test_a_key_meant_for_one_request_never_reaches_another(
+    world: World, terminal: Terminal
+) -> None:
+    first, second = Held(world, "first"), Held(world, "second")
+    terminal.shows("Queue (2)")
+    terminal.answer(first.id, "d", "not")
+    terminal.shows("tell the agent: not")
+    world.ok("approve", first.id)
+    terminal.shows("answered elsewhere")
+    terminal.press(" yet, always", "Enter")
+    terminal.shows("was already approved once")
+    # The "j" moves the cursor onto the second request.
+    terminal.press("y", "a", "just say no", "2")
+    terminal.shows("Recent verdicts")
+    second.assert_waiting()
+
+    terminal.press("1", "Down")
+    terminal.answer(second.id, "y")
+    second.assert_ran()
+
+
+def test_pasted_text_and_control_keys_answer_nothing(world: World, terminal: Terminal) -> None:
+    held = Held(world, "made")
+    terminal.answer(held.id, "C-a", "M-y")
+    terminal.tmux("set-buffer", "yes, always")
+    terminal.tmux("paste-buffer", "-p")
+    terminal.press("n")
+    held.assert_denied()
+
+
+def test_the_preset_is_picked_and_a_tool_is_cycled(world: World, terminal: Terminal) -> None:
+    world.set_policy(
+        '# mine\npreset = "require-approval"\n[tool]\nallow = ["github/create_issue"]\n'
+    )
+    terminal.press("4")
+    terminal.shows("(•) require-approval", "github/create_issue")
+    terminal.press("Down", "Down", "Enter")
+    terminal.shows("(•) approve-for-me")
+    assert verdict(world, "shell", "ls") == "allow"
+
+    terminal.press(*["Down"] * 20)
+    for effect in ["ask", "deny", "allow"]:
+        terminal.press("Enter")
+        terminal.shows(f"{effect:9}github/create_issue")
+        assert verdict(world, "tool", "github/create_issue") == effect
+    terminal.press("x")
+    terminal.shows("Removed the rule")
+    assert verdict(world, "tool", "github/create_issue") == "ask"
+    assert "# mine" in (world.holdpoint / "policy.toml").read_text()
+
+
+def test_the_file_that_the_daemon_was_given_is_edited(world: World, terminal: Terminal) -> None:
+    file = world.home / "other.toml"
+    file.write_text('preset = "none"\n')
+    world.ok("stop")
+    world.spawn("serve", "--policy", str(file))
+    terminal.press("4")
+    terminal.shows("~/other.toml", "(•) none")
+    terminal.press("Enter")
+    terminal.shows("(•) require-approval")
+    assert file.read_text() == 'preset = "require-approval"\n'
+
+
+def test_it_outlasts_the_daemon_and_restores_the_terminal(world: World, terminal: Terminal) -> None:
+    world.ok("stop")
+    terminal.shows("The daemon is not running")
+    held = Held(world, "made")
+    terminal.answer(held.id, "y")
+    held.assert_ran()
+
+    terminal.press("q")
+    terminal.shows("ended with 0")
+    assert terminal.tmux("display-message", "-p", "#{alternate_on}").strip() == "0"
+
+
+def test_it_survives_any_size(world: World, terminal: Terminal) -> None:
+    held = Held(world, "日本語のファイル")
+    for columns, rows in [(1, 1), (3, 30), (20, 5), (80, 24)]:
+        terminal.tmux("resize-window", "-x", str(columns), "-y", str(rows))
+        terminal.press("2", "3", "4", "1")
+    terminal.shows("│ touch", "日本語のファイル")
+    terminal.answer(held.id, "n")
+    held.assert_denied()
+
+
+def test_without_a_terminal_it_says_what_to_use(world: World) -> None:
+    done = world.run("watch")
+    assert done.returncode == 2
+    assert "holdpoint pending" in done.stderr
