@@ -1,74 +1,12 @@
 //! What a file says besides its rules that bears on a verdict, and how several files' say combines.
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::Effect;
 use crate::pattern::PathPattern;
-
-/// What is allowed where no rule speaks. The order is from loosest to strictest.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Preset {
-    /// Everything but what the guards ask about.
-    FullAccess,
-    /// Looking, and editing the project.
-    #[default]
-    ApproveForMe,
-    /// Looking, in the project.
-    ReadOnly,
-    /// Only a host's bookkeeping.
-    RequireApproval,
-    /// Nothing.
-    None,
-}
-
-impl Preset {
-    /// Every preset.
-    pub const ALL: [Self; 5] = [
-        Self::RequireApproval,
-        Self::ReadOnly,
-        Self::ApproveForMe,
-        Self::FullAccess,
-        Self::None,
-    ];
-
-    /// The name in files and output.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::FullAccess => "full-access",
-            Self::ApproveForMe => "approve-for-me",
-            Self::ReadOnly => "read-only",
-            Self::RequireApproval => "require-approval",
-            Self::None => "none",
-        }
-    }
-
-    /// What it allows, in a sentence.
-    pub fn summary(self) -> &'static str {
-        match self {
-            Self::FullAccess => "Everything runs, except what a guard asks about.",
-            Self::ApproveForMe => {
-                "Looking, editing the project and local git run. \
-                 Running code, the network and other paths ask."
-            }
-            Self::ReadOnly => "Looking at the project runs. Every change asks.",
-            Self::RequireApproval => "Everything asks, except a host's to-do lists and plans.",
-            Self::None => "Only the written rules allow anything.",
-        }
-    }
-}
-
-impl fmt::Display for Preset {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.as_str())
-    }
-}
+use crate::{Effect, Preset};
 
 /// Which writes of a tainted session `tainted_write` is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]

@@ -6,7 +6,8 @@ use holdpoint_shell::Mode;
 
 use crate::guards::{hook_entries, protection, sensitive};
 use crate::pattern::{PathTarget, Stem, Target};
-use crate::precedence::{Case, Need, Rules};
+use crate::precedence::{Case, Rules};
+use crate::preset::Need;
 use crate::{Effect, Kind, PROJECT_FOLDER, Policy, ReasonCode, Rule};
 
 /// A policy's rules on paths, for one agent in one project. They never look at the disk.

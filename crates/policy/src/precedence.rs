@@ -7,19 +7,10 @@ use holdpoint_shell::Fit;
 use crate::file::Order;
 use crate::pattern::{Bases, Specificity, Target, below};
 use crate::policy::View;
+use crate::preset::{Need, unstated};
 use crate::rule::RuleSet;
-use crate::{Effect, Kind, Layer, Policy, Preset, Quorum, ReasonCode, Role, Rule};
-
-/// How one action was judged.
-#[derive(Clone)]
-pub(crate) struct Ruling<'p> {
-    pub effect: Effect,
-    pub code: ReasonCode,
-    pub reason: Cow<'static, str>,
-    pub rule: Option<&'p Rule>,
-    /// Who must approve, by every managed ask that matched.
-    pub quorums: Vec<&'p Quorum>,
-}
+use crate::ruling::Ruling;
+use crate::{Effect, Kind, Layer, Policy, ReasonCode, Role, Rule};
 
 /// One action, as the rules see it.
 #[derive(Clone, Copy)]
@@ -43,25 +34,6 @@ pub(crate) enum Heeds {
     Exact,
 }
 
-/// What it takes to allow an action for which no rule is written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Need {
-    /// Nothing: it has no effect.
-    Nothing,
-    /// Nothing more than its command needs.
-    ItsCommand,
-    /// Any preset.
-    Bookkeeping,
-    /// `read-only`.
-    Looking,
-    /// `approve-for-me`.
-    Routine,
-    /// `full-access`.
-    Unusual,
-    /// No preset is enough.
-    Doubtful,
-}
-
 /// A policy's rules as they apply to one profile in one project.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'p> {
@@ -82,56 +54,6 @@ struct Said<'p> {
     best: Option<((bool, Specificity, Effect), &'p Rule)>,
     /// It would allow, but for a variable or setting.
     doubted_allow: Option<&'p Rule>,
-}
-
-impl<'p> Ruling<'p> {
-    pub fn new(effect: Effect, code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self {
-            effect,
-            code,
-            reason: reason.into(),
-            rule: None,
-            quorums: Vec::new(),
-        }
-    }
-
-    pub fn ask(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self::new(Effect::Ask, code, reason)
-    }
-
-    pub fn deny(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self::new(Effect::Deny, code, reason)
-    }
-
-    pub fn of_rule(rule: &'p Rule) -> Self {
-        let reason = rule.reason.clone().unwrap_or_else(|| {
-            let verb = match rule.effect {
-                Effect::Allow => "` allows it.",
-                Effect::Ask => "` asks for approval.",
-                Effect::Deny => "` denies it.",
-            };
-            ["The rule `", &rule.pattern, verb].concat()
-        });
-        Self::new(rule.effect, ReasonCode::Rule, reason).citing(rule)
-    }
-
-    fn citing(mut self, rule: &'p Rule) -> Self {
-        self.rule = Some(rule);
-        self
-    }
-
-    /// Takes `other` if it is stricter, or is an ask that is harder to settle for good.
-    pub fn tighten(&mut self, other: Option<Self>) {
-        let Some(mut other) = other else { return };
-        self.quorums.append(&mut other.quorums);
-        let is_harder = other.effect == Effect::Ask
-            && self.effect == Effect::Ask
-            && other.code.widest_scope() < self.code.widest_scope();
-        if other.effect > self.effect || is_harder {
-            other.quorums = std::mem::take(&mut self.quorums);
-            *self = other;
-        }
-    }
 }
 
 impl<'t> Case<'t> {
@@ -374,40 +296,5 @@ impl<'p> Said<'p> {
             }
             (ruling, None) => ruling,
         }
-    }
-}
-
-/// What the preset says, or else the default.
-fn unstated<'p>(case: &Case<'_>, preset: Preset, default: Effect) -> Ruling<'p> {
-    let allow = |code, reason| Ruling::new(Effect::Allow, code, reason);
-    let ask = |code| Ruling::ask(code, case.why.to_owned());
-    match (case.need, preset, default) {
-        (Need::Nothing, ..) => allow(ReasonCode::Harmless, "It needs no rule."),
-        (Need::ItsCommand, ..) => allow(
-            ReasonCode::WithCommand,
-            "It is in the project, so it goes with its command.",
-        ),
-        (_, _, Effect::Deny) => Ruling::deny(
-            ReasonCode::Default,
-            "No rule allows it, and the default is to deny.",
-        ),
-        (Need::Doubtful, ..) if case.target.is_some() => ask(ReasonCode::Doubt),
-        (Need::Doubtful, ..) => ask(ReasonCode::Unknown),
-        (_, Preset::FullAccess, _) => allow(ReasonCode::Preset, "full-access allows it."),
-        (Need::Looking, Preset::ReadOnly, _) => allow(ReasonCode::Preset, "read-only allows it."),
-        (Need::Looking | Need::Routine, Preset::ApproveForMe, _) => {
-            allow(ReasonCode::Preset, "approve-for-me allows it.")
-        }
-        (Need::Bookkeeping, ..) if preset != Preset::None => {
-            allow(ReasonCode::Preset, "It is a host's own bookkeeping.")
-        }
-        (Need::Looking | Need::Routine, Preset::RequireApproval, _) => {
-            Ruling::ask(ReasonCode::Preset, "require-approval asks for everything.")
-        }
-        (_, Preset::RequireApproval, _) => ask(ReasonCode::Preset),
-        (_, _, Effect::Allow) => allow(ReasonCode::Default, "The default is to allow."),
-        _ if case.target.is_none() => ask(ReasonCode::Unknown),
-        (Need::Unusual, ..) => ask(ReasonCode::Default),
-        _ => Ruling::ask(ReasonCode::Default, "No rule allows it."),
     }
 }

@@ -10,9 +10,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use crate::options::{OnTimeout, Preset, TaintScope};
+use crate::options::{OnTimeout, TaintScope};
 use crate::settings::{self, Notify, http, mcp, team};
-use crate::{Effect, Syntax, ToolClass};
+use crate::{Effect, Preset, Syntax, ToolClass};
 
 /// A holdpoint policy.
 #[derive(JsonSchema)]

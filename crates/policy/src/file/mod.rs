@@ -10,7 +10,7 @@ use holdpoint_shell::Declarations;
 use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer};
 
 pub(crate) use self::format::Order;
 use crate::options::Options;
@@ -35,6 +35,10 @@ const WHOLE_FILE_KEYS: [&str; 14] = [
     "agents",
     "team",
 ];
+
+/// The keys whose value is one of a few words.
+const WORD_KEYS: &str = "effect expect default preset order class syntax args_syntax tainted_write \
+    tainted_write_scope repeat subagent_ask on_timeout risk_on_timeout notify";
 
 /// One policy file, ready to judge with.
 #[derive(Debug, Default)]
@@ -99,6 +103,7 @@ impl PolicyFile {
     pub fn parse(name: &str, text: &str) -> Result<Self, LoadError> {
         let source = Source::new(name, text);
         let mut general = DeTable::parse(text).map_err(|error| source.toml_error(&error))?;
+        fold_words(general.get_mut());
         let mut whole_file = Spanned::new(general.span(), DeTable::new());
         let mut reserved_keys = Vec::new();
         for key in WHOLE_FILE_KEYS {
@@ -187,6 +192,27 @@ impl PolicyFile {
 impl Section {
     pub fn rules(&self, kind: Kind) -> Option<&RuleSet> {
         self.rules.get(&kind)
+    }
+}
+
+/// Lets `effect = "DENY"` mean what it says.
+fn fold_words(table: &mut DeTable<'_>) {
+    for (key, value) in table.iter_mut() {
+        match (key.get_ref().as_ref(), value.get_mut()) {
+            (key, DeValue::String(word)) if WORD_KEYS.split_whitespace().any(|k| k == key) => {
+                *word = word.trim().to_lowercase().into();
+            }
+            ("approval", DeValue::Table(table)) => fold_words(table),
+            ("profile", DeValue::Table(all)) => all.iter_mut().for_each(|(_, one)| fold_table(one)),
+            ("rule" | "test", DeValue::Array(all)) => all.iter_mut().for_each(fold_table),
+            _ => {}
+        }
+    }
+}
+
+fn fold_table(value: &mut Spanned<DeValue<'_>>) {
+    if let DeValue::Table(table) = value.get_mut() {
+        fold_words(table);
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::protection::denial;
 use crate::pattern::PathTarget;
-use crate::precedence::Ruling;
+use crate::ruling::Ruling;
 use crate::{Change, ReasonCode};
 
 /// Where `holdpoint init` writes, from the home folder.

@@ -7,7 +7,8 @@ pub(crate) mod sensitive;
 use holdpoint_shell::{Mode, Reach};
 
 use crate::pattern::{PathTarget, Target, below};
-use crate::precedence::{Rules, Ruling};
+use crate::precedence::Rules;
+use crate::ruling::Ruling;
 use crate::{Kind, ReasonCode};
 
 impl<'p> Rules<'p> {

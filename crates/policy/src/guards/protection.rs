@@ -6,7 +6,7 @@ use holdpoint_shell::{Command, Disk, Mode, Nature};
 
 use super::hook_entries;
 use crate::pattern::{PathTarget, below, glob};
-use crate::precedence::Ruling;
+use crate::ruling::Ruling;
 use crate::{Places, ReasonCode};
 
 /// The folder of a project's policy files.

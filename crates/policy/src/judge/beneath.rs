@@ -11,7 +11,7 @@ use super::paths::PathUse;
 use crate::guards::kind_of;
 use crate::ignored::Ignored;
 use crate::pattern::{PathTarget, Target};
-use crate::precedence::Ruling;
+use crate::ruling::Ruling;
 use crate::{Effect, Kind, ReasonCode};
 
 /// How many directory entries one call may have looked at.
@@ -23,7 +23,7 @@ const MAX_NAMED: usize = 5;
 /// A folder that is yet to be listed.
 struct Folder {
     target: PathTarget,
-    /// Its path in bytes, for names that are no text.
+    /// Where its entries are, in bytes, since a name need not be text.
     path: PathBuf,
     ignored: Ignored,
 }
@@ -46,36 +46,51 @@ impl Judge<'_> {
     /// Enters an action for each file beneath `folder` that objects to `usage`. A wipe is guarded
     /// as a whole already.
     pub(super) fn beneath(&mut self, folder: &PathTarget, usage: &PathUse<'_>, is_wipe: bool) {
-        let everything = Filter::default();
-        let (filter, picks_files) = match usage.reach {
-            Reach::Beneath(filter) => (filter, true),
-            Reach::Itself | Reach::Tree => (&everything, false),
-        };
+        let picks_files = matches!(usage.reach, Reach::Beneath(_));
+        let guards_files = !is_wipe && (picks_files || usage.mode == Mode::Read);
+        self.walk(folder, &folder.real, usage, guards_files);
+    }
+
+    /// The same for the files that a copy or a move of a folder would put beneath `destination`.
+    /// The guards are only about those that join a folder that is there.
+    pub(super) fn arriving(&mut self, destination: &PathTarget, usage: &PathUse<'_>) {
+        let source = usage.source.and_then(|source| self.resolve(source, true));
+        if let Some(source) = source.filter(|source| source.kind == Some(FileKind::Folder)) {
+            self.walk(destination, &source.target.real, usage, destination.deep);
+        }
+    }
+
+    /// Judges the files beneath `listed` as if they lay beneath `folder`.
+    fn walk(&mut self, folder: &PathTarget, listed: &str, usage: &PathUse<'_>, guards_files: bool) {
         let kind = kind_of(usage.mode);
         let is_restricted = self.restrictions.iter().any(|rule| rule.kind == kind);
+        let has_objections = is_restricted || self.rules.has_objections(kind);
+        if !guards_files && !has_objections {
+            return;
+        }
+        let filter = match usage.reach {
+            Reach::Beneath(filter) => filter,
+            Reach::Itself | Reach::Tree => &Filter::default(),
+        };
         let mut walk = Walk {
             usage,
             filter,
             kind,
-            // Moving a folder keeps the names of its secrets, so they stay guarded.
-            guards_files: !is_wipe && (picks_files || usage.mode == Mode::Read && !usage.is_move),
-            has_objections: is_restricted || self.rules.has_objections(kind),
+            guards_files,
+            has_objections,
             waiting: vec![Folder {
                 target: folder.clone(),
-                path: PathBuf::from(&folder.real),
-                ignored: Ignored::above(self.disk, &folder.real, filter.skips_ignored),
+                path: PathBuf::from(listed),
+                ignored: Ignored::above(self.disk, listed, filter.skips_ignored),
             }],
             linked_folders: HashSet::new(),
             named: Vec::new(),
             is_denied: false,
         };
-        if !walk.guards_files && !walk.has_objections {
-            return;
-        }
         while let Some(next) = walk.waiting.pop().filter(|_| !walk.is_denied) {
             if let Err(reason) = self.list(next, &mut walk) {
                 let ruling = Ruling::ask(ReasonCode::Limit, reason);
-                return self.enter_alone(kind, &folder.real, usage.span.clone(), ruling);
+                return self.enter_alone(kind, listed, usage.span.clone(), ruling);
             }
         }
     }

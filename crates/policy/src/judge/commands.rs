@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use holdpoint_shell::{
-    Access, Analysis, Command, Finding, Nature, Place, Reach, Remote, Surroundings,
+    Access, Analysis, Command, Finding, Mode, Nature, Place, Reach, Remote, Surroundings,
 };
 
 use super::paths::PathUse;
 use super::{Conduct, Entry, Judge};
 use crate::guards::protection;
 use crate::pattern::Target;
-use crate::precedence::{Case, Heeds, Need, Ruling};
+use crate::precedence::{Case, Heeds};
+use crate::preset::Need;
+use crate::ruling::Ruling;
 use crate::{Effect, Kind, ReasonCode};
 
 /// What a command's place in its line adds to its judgement.
@@ -54,8 +56,8 @@ impl<'a> Judge<'a> {
                 self.enter_alone(Kind::Shell, part, Some(finding.span.clone()), ruling);
             }
         }
-        for access in &analysis.accesses {
-            self.access(access, &analysis);
+        for (at, access) in analysis.accesses.iter().enumerate() {
+            self.access(access, source_of(at, &analysis.accesses), &analysis);
         }
         for fetch in &analysis.fetches {
             let span = Some(fetch.span.clone());
@@ -144,7 +146,7 @@ impl<'a> Judge<'a> {
         ask.filter(|_| !is_spelled)
     }
 
-    fn access(&mut self, access: &Access, analysis: &Analysis) {
+    fn access(&mut self, access: &Access, source: Option<&str>, analysis: &Analysis) {
         let command = access.command.and_then(|at| analysis.commands.get(at));
         let nature = command.map(|command| command.nature);
         let usage = PathUse {
@@ -152,13 +154,31 @@ impl<'a> Judge<'a> {
             reach: &access.reach,
             span: Some(access.span.clone()),
             with_command: nature.is_some_and(|nature| nature != Nature::Inert),
-            is_move: nature == Some(Nature::Edits) && access.reach == Reach::Tree,
+            source,
             change: None,
         };
         match &access.place {
             Place::Known(path) => self.path(&path.to_string_lossy(), &usage),
             Place::Unknown(word) => self.unknown_path(word, &usage),
         }
+    }
+}
+
+/// What is copied or moved by the access with the index `at`. For each source, the analysis lists
+/// up to two places where it may arrive, then its reading, then its removal.
+fn source_of(at: usize, accesses: &[Access]) -> Option<&str> {
+    let access = accesses.get(at)?;
+    let nearby = match access.mode {
+        Mode::Write => accesses.get(at..)?,
+        Mode::Delete => accesses.get(at.checked_sub(1)?..at)?,
+        Mode::List | Mode::Read => return None,
+    };
+    let is_source = |other: &&Access| {
+        (other.command, other.mode) == (access.command, Mode::Read) && other.reach != Reach::Itself
+    };
+    match &nearby.iter().take(3).find(is_source)?.place {
+        Place::Known(path) => path.to_str(),
+        Place::Unknown(_) => None,
     }
 }
 

@@ -18,7 +18,9 @@ use self::session::Conduct;
 pub(crate) use self::tools::always_denies;
 use crate::options::OnTimeout;
 use crate::pattern::Syntax;
-use crate::precedence::{Case, Need, Rules, Ruling};
+use crate::precedence::{Case, Rules};
+use crate::preset::Need;
+use crate::ruling::Ruling;
 use crate::{
     Action, Call, Context, Effect, Intent, Kind, Policy, Quorum, ReasonCode, Remember, Rule, Scope,
     Timeout, ToolClass, Verdict,

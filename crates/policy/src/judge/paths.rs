@@ -8,7 +8,9 @@ use super::{Conduct, Entry, Judge};
 use crate::disk::{self, Resolved};
 use crate::guards::{hook_entries, kind_of, protection};
 use crate::pattern::{PathTarget, Target, below, glob};
-use crate::precedence::{Case, Need, Ruling};
+use crate::precedence::Case;
+use crate::preset::Need;
+use crate::ruling::Ruling;
 use crate::{Change, Effect, Intent, Kind, Preset, ReasonCode};
 
 /// Four times what Linux takes.
@@ -21,8 +23,8 @@ pub(super) struct PathUse<'u> {
     pub span: Option<Range<usize>>,
     /// A command names it, and is judged too.
     pub with_command: bool,
-    /// What is deleted turns up elsewhere.
-    pub is_move: bool,
+    /// What the command copies or moves, if it does.
+    pub source: Option<&'u str>,
     pub change: Option<&'u Change>,
 }
 
@@ -54,7 +56,7 @@ impl<'a> Judge<'a> {
             reach: &reach,
             span: None,
             with_command: false,
-            is_move: false,
+            source: None,
             change,
         };
         let written = intent.subject();
@@ -124,6 +126,9 @@ impl<'a> Judge<'a> {
         self.enter(entry, ruling);
         if looks_beneath {
             self.beneath(&target, usage, is_wipe);
+        }
+        if usage.mode == Mode::Write && *usage.reach == Reach::Tree {
+            self.arriving(&target, usage);
         }
     }
 
@@ -195,7 +200,7 @@ impl<'a> Judge<'a> {
             }
             Zone::Outside => false,
         };
-        let is_kept = usage.is_move && !target.deep;
+        let is_kept = usage.source.is_some() && !target.deep;
         (self.rules).guard_deletion(target, usage.reach, is_at_hand || is_kept)
     }
 

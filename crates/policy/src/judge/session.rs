@@ -2,7 +2,7 @@
 
 use super::{Entry, Judge};
 use crate::options::TaintScope;
-use crate::precedence::Ruling;
+use crate::ruling::Ruling;
 use crate::{Effect, Pattern, ReasonCode};
 
 /// The call after so many identical ones is a loop.

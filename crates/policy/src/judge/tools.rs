@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::{Conduct, Entry, Judge};
 use crate::pattern::{Target, ToolTarget, UrlTarget, glob};
-use crate::precedence::{Case, Heeds, Need, Rules, Ruling};
+use crate::precedence::{Case, Heeds, Rules};
+use crate::preset::Need;
+use crate::ruling::Ruling;
 use crate::{Call, Effect, Intent, Kind, Policy, ReasonCode, Rule, ToolClass};
 
 const ON_NETWORK: &str = "It reaches the network, and no rule allows this host.";

@@ -25,6 +25,9 @@ pub(crate) use self::url::UrlTarget;
 use crate::index::Key;
 use crate::{Effect, Kind, ToolClass};
 
+/// Spaces that don't part words, and characters without width.
+const UNSEEN: [char; 5] = ['\u{a0}', '\u{202f}', '\u{200b}', '\u{2060}', '\u{feff}'];
+
 /// How the text of a pattern is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -96,6 +99,12 @@ impl Matcher {
     pub fn compile(kind: Kind, text: &str, syntax: Syntax, effect: Effect) -> Result<Self, String> {
         if text.trim().is_empty() {
             return Err("a pattern can't be empty".to_owned());
+        }
+        // Pasted from a page, it would look right and never match.
+        let is_name = matches!(kind, Kind::Shell | Kind::Tool) && !text.contains(['\'', '"']);
+        if let Some(unseen) = text.chars().find(|c| is_name && UNSEEN.contains(c)) {
+            let code = u32::from(unseen);
+            return Err(format!("it holds the invisible character U+{code:04X}"));
         }
         let wide = effect != Effect::Allow;
         let form = match (syntax, kind) {

@@ -28,6 +28,7 @@ fn an_error_names_file_line_and_cause() {
             "read.deny = ['']",
             "p:1: bad read pattern \"\": a pattern can't be empty",
         ),
+        ("shell.deny = ['rm\u{a0}*']", "invisible character U+00A0"),
         ("read.deny = ['!a']", "`!` doesn't negate here"),
         ("read.deny = ['$XDG/a']", "`$XDG` is not expanded"),
         ("fetch.allow = ['example.*']", "anybody can register"),
@@ -69,7 +70,7 @@ fn an_error_names_file_line_and_cause() {
 
 #[test]
 fn a_verdict_cites_the_rules_line_and_reason() {
-    let text = "\u{feff}# Mine\r\n[[rule]]\r\neffect = 'deny'\r\nreason = 'Use fixtures.'\r\n\
+    let text = "\u{feff}# Mine\r\n[[rule]]\r\neffect = 'DENY'\r\nreason = 'Use fixtures.'\r\n\
                 read = [\r\n  'a',\r\n  '*.csv', # data\r\n]\r\n";
     let verdict = Fixture::new().judge(&user(text), &call("shell ls && cat b.csv"));
     assert_eq!(

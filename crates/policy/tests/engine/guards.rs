@@ -97,9 +97,25 @@ fn a_recursive_program_uses_what_lies_beneath() {
          ask shell grep -R x src
          deny shell mv data public
          deny shell cp -r data public
-         allow shell mv sub renamed
+         ask:secrets shell cp -r sub copy
          deny shell rm -r build
          allow shell find . -name '*.csv'",
+    );
+}
+
+#[test]
+fn a_copied_folder_writes_each_of_its_files() {
+    let fixture = Fixture::new();
+    fixture.write("/tmp/a/.holdpoint/policy.toml", "");
+    fixture.write("/tmp/b/.git/hooks/pre-commit", "");
+    fixture.write("/tmp/c/private/a", "");
+    fixture.expect(
+        "write.deny = ['site/private/**']",
+        "deny:self-protection shell cp -r /tmp/a/. .
+         ask:startup-files shell cp -r /tmp/b/. .
+         deny:rule shell mv /tmp/c site
+         allow shell cp -r /tmp/c/. .
+         allow shell cp -r /tmp/a /tmp/backup",
     );
 }
 

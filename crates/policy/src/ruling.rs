@@ -1,0 +1,66 @@
+//! The judgement of one action, and how a stricter one takes its place.
+
+use std::borrow::Cow;
+
+use crate::{Effect, Quorum, ReasonCode, Rule};
+
+/// How one action was judged.
+#[derive(Clone)]
+pub(crate) struct Ruling<'p> {
+    pub effect: Effect,
+    pub code: ReasonCode,
+    pub reason: Cow<'static, str>,
+    pub rule: Option<&'p Rule>,
+    /// Who must approve, by every managed ask that matched.
+    pub quorums: Vec<&'p Quorum>,
+}
+
+impl<'p> Ruling<'p> {
+    pub fn new(effect: Effect, code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            effect,
+            code,
+            reason: reason.into(),
+            rule: None,
+            quorums: Vec::new(),
+        }
+    }
+
+    pub fn ask(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Effect::Ask, code, reason)
+    }
+
+    pub fn deny(code: ReasonCode, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Effect::Deny, code, reason)
+    }
+
+    pub fn of_rule(rule: &'p Rule) -> Self {
+        let reason = rule.reason.clone().unwrap_or_else(|| {
+            let verb = match rule.effect {
+                Effect::Allow => "` allows it.",
+                Effect::Ask => "` asks for approval.",
+                Effect::Deny => "` denies it.",
+            };
+            ["The rule `", &rule.pattern, verb].concat()
+        });
+        Self::new(rule.effect, ReasonCode::Rule, reason).citing(rule)
+    }
+
+    pub fn citing(mut self, rule: &'p Rule) -> Self {
+        self.rule = Some(rule);
+        self
+    }
+
+    /// Takes `other` if it is stricter, or is an ask that is harder to settle for good.
+    pub fn tighten(&mut self, other: Option<Self>) {
+        let Some(mut other) = other else { return };
+        self.quorums.append(&mut other.quorums);
+        let is_harder = other.effect == Effect::Ask
+            && self.effect == Effect::Ask
+            && other.code.widest_scope() < self.code.widest_scope();
+        if other.effect > self.effect || is_harder {
+            other.quorums = std::mem::take(&mut self.quorums);
+            *self = other;
+        }
+    }
+}
