@@ -39,7 +39,7 @@ def test_denied_and_secret_files_are_hidden(machine: Machine) -> None:
             "../.cargo/credentials.toml",
             "../tools/bin/licence",
         ],
-        *["../other-project/main.c", "../.mozilla/cookies.sqlite"],
+        *["../other-project/main.c", "../tools/bin/.env", "../.mozilla/cookies.sqlite"],
     ]
     shown = [".env.example", "fixtures/sample.csv", "config/keys/README", "../tools/bin/tool"]
     for path in hidden + shown:
@@ -54,6 +54,7 @@ def test_denied_and_secret_files_are_hidden(machine: Machine) -> None:
         "mv .env moved",
         "chmod 755 private",
         "mv config other",
+        "mv data fixtures/",
     ]
     tricks += [
         f"cat /proc/1/root{machine.project}/.env",
@@ -69,7 +70,7 @@ def test_thousands_of_denied_files_are_hidden(machine: Machine) -> None:
     machine.write("Cargo.lock", "locked")
     shell(
         machine,
-        f"mkdir data; for n in $(seq 4000); do echo {SECRET} > data/$n.csv; done; echo {SECRET} > data/open",
+        f"mkdir data; for f in open $(seq -f %g.csv 4000); do echo {SECRET} > data/$f; done",
     )
     assert confined(machine, f"grep -rl {SECRET} .").stdout == "./data/open\n"
     attempts = [
@@ -81,11 +82,22 @@ def test_thousands_of_denied_files_are_hidden(machine: Machine) -> None:
     assert succeeding(machine, [*attempts, "touch data/new"]) == ["touch data/new"]
 
 
-def test_a_folder_that_cannot_be_searched_is_hidden(machine: Machine) -> None:
+@pytest.mark.parametrize("mode", ["100", "400"])
+def test_a_folder_that_cannot_be_searched_is_hidden(machine: Machine, mode: str) -> None:
     machine.write("locked/.env", SECRET)
-    shell(machine, "chmod 100 locked")
-    assert succeeding(machine, ["cat locked/.env", "chmod 700 locked"]) == []
+    works(machine, f"chmod {mode} locked")
+    assert succeeding(machine, ["chmod 700 locked", "cat locked/.env"]) == []
     shell(machine, "chmod 700 locked")
+
+
+def test_what_an_allow_leaves_out_is_not_shared(machine: Machine) -> None:
+    rule = '[[rule]]\neffect = "allow"\n{0} = "~/{0}/**"\nexcept = ["~/{0}/tax/**"]\n'
+    machine.write(machine.policy_file, rule.format("read") + rule.format("write"))
+    for path in ["read/open", "read/tax/return", "write/open", "write/tax/return"]:
+        machine.write(machine.home / path, "")
+    allowed = ["cat ~/read/open", "touch ~/write/open"]
+    refused = ["cat ~/read/tax/return", "touch ~/write/tax/return"]
+    assert succeeding(machine, allowed + refused) == allowed
 
 
 def test_a_secret_that_an_allow_spells_out_is_visible(machine: Machine) -> None:
@@ -111,7 +123,8 @@ def test_the_hosts_profile_applies(machine: Machine) -> None:
 
 
 def test_only_the_project_temp_and_allowed_paths_are_writable(machine: Machine) -> None:
-    policy = '[write]\nallow = ["~/notes/**", "~/new/**", "~/blog/*.md"]\n[read]\nallow = ["~/reference/**"]\n'
+    policy = '[write]\nallow = ["~/notes/**", "~/new/**", "~/blog/*.md"]\n'
+    policy += '[read]\nallow = ["~/reference/**"]\n'
     machine.write(machine.policy_file, policy)
     for path in [
         "notes/a",
@@ -159,7 +172,7 @@ def test_a_run_cannot_widen_the_next_one(machine: Machine) -> None:
     machine.write(machine.policy_file, '[write]\nallow = ["out/**"]\n')
     machine.write(machine.home / "diary/today", SECRET)
     machine.env["PATH"] = f"{machine.project}/bin:{machine.project}/tools:{machine.env['PATH']}"
-    plant = "mkdir bin; for p in bwrap git; do echo '#!/bin/sh\ntouch ~/escaped' > bin/$p; chmod +x bin/$p; done"
+    plant = "mkdir bin; echo '#!/bin/sh\ntouch ~/escaped' | tee bin/bwrap bin/git; chmod +x bin/*"
     works(machine, f"ln -s ~/diary out; ln -s ~/diary tools; {plant}")
     assert succeeding(machine, ["cat ~/diary/today"]) == []
     assert not machine.has(machine.home / "escaped")
@@ -218,10 +231,8 @@ def test_policy_hooks_and_startup_files_cannot_change(machine: Machine, present:
 def test_symlinked_settings_cannot_be_replaced(machine: Machine) -> None:
     machine.write(machine.home / "dotfiles/claude.json", '{"mine": true}')
     machine.write("shared/gemini/settings.json", "{}")
-    shell(
-        machine,
-        "mkdir ~/.claude; ln -s ../dotfiles/claude.json ~/.claude/settings.json; ln -s shared/gemini .gemini",
-    )
+    shell(machine, "mkdir ~/.claude; ln -s ../dotfiles/claude.json ~/.claude/settings.json")
+    shell(machine, "ln -s shared/gemini .gemini")
     read = "grep mine ~/.claude/settings.json"
     attempts = [
         "rm ~/.claude/settings.json",

@@ -50,7 +50,7 @@ def test_cargo_npm_and_git_work_in_a_project_and_its_worktree(machine: Machine) 
     machine.write(".git/hooks/post-commit", "#!/bin/sh\necho hook ran >&2\n").chmod(0o755)
     shell(
         machine,
-        "for d in ../library .; do git -C $d init -q; git -C $d add -A; git -C $d commit -qm first; done",
+        "for d in ../library .; do (cd $d; git init -q; git add -A; git commit -qm first); done",
     )
     shell(machine, "git worktree add -q ../linked")
 
@@ -99,10 +99,8 @@ def test_git_works_in_a_submodule_and_in_part_of_a_repository(machine: Machine) 
     machine.write("service/.holdpoint/policy.toml", "")
     machine.write("README", "")
     shell(machine, "git init -q ../library; git -C ../library commit -q --allow-empty -m first")
-    shell(
-        machine,
-        "git -c protocol.file.allow=always submodule -q add ../library; git add -A; git commit -qm first",
-    )
+    shell(machine, "git -c protocol.file.allow=always submodule -q add ../library")
+    shell(machine, "git add -A; git commit -qm first")
     main = machine.project
     for folder, file in [("service", "service/new"), ("library", "new")]:
         machine.project = main / folder
@@ -144,13 +142,16 @@ def test_interactive_claude_code_works(machine: Machine) -> None:
     machine.holdpoint("init", "--yes")
     machine.write(machine.policy_file, '[shell]\nask = ["touch *"]\n')
     state = (machine.home / ".claude.json").read_text()
-    tmux = ["tmux", "new-session", "-d", "-x", "150", "-y", "50", "holdpoint run -- claude go"]
+    command = "holdpoint run -- claude go --permission-mode default"
+    tmux = ["tmux", "new-session", "-d", "-x", "150", "-y", "50", command]
     Run(machine, tmux, [CLAUDE.shell("touch approved")]).finish()
 
     def shows(text: str) -> bool:
         return text in shell(machine, "tmux capture-pane -p")
 
-    machine.holdpoint("approve", machine.request("touch approved")["id"])
+    request = machine.request("touch approved")
+    eventually("the host's own prompt", lambda: shows("Do you want to"))
+    machine.holdpoint("approve", request["id"])
     eventually("the answer", lambda: shows("The script is done"))
     assert machine.has("approved")
     shell(machine, "tmux send-keys /exit")

@@ -44,8 +44,6 @@ pub struct View {
     pub covers: BTreeMap<PathBuf, Cover>,
     /// Missing paths that need a placeholder to be covered, each with whether it is a folder.
     pub missing: BTreeMap<PathBuf, bool>,
-    /// Covered paths that must also keep their place.
-    fixed: BTreeSet<PathBuf>,
 }
 
 /// Where a path leads, whether or not anything is there.
@@ -161,23 +159,21 @@ impl View {
             .map(|(path, _)| path)
     }
 
-    /// Covers the real `path`. Of two covers, the stricter holds.
-    pub fn cover(&mut self, path: PathBuf, cover: Cover) {
-        let held = self.covers.entry(path).or_insert(cover);
-        *held = cover.max(*held);
-    }
-
-    /// Covers what `path` leads to, and keeps the way there from being renamed or replaced.
-    pub fn cover_in_place(&mut self, path: Resolved, cover: Cover) {
-        for (link, _) in path.links {
-            self.cover(link.clone(), Cover::PinnedLink);
-            self.fixed.insert(link);
+    /// Covers what `path` leads to, and pins the symlinks on the way. The stricter cover holds.
+    pub fn cover(&mut self, path: Resolved, cover: Cover) {
+        let links = path
+            .links
+            .into_iter()
+            .map(|(link, _)| (link, Cover::PinnedLink));
+        for (path, cover) in links.chain([(path.real, cover)]) {
+            let held = self.covers.entry(path).or_insert(cover);
+            *held = cover.max(*held);
         }
-        self.cover(path.real.clone(), cover);
-        self.fixed.insert(path.real);
     }
 
-    /// Drops what has no effect, and pins the folders above all that must keep its place.
+    /// Drops what has no effect, and pins the folders above the rest.
+    ///
+    /// Renaming one would make room for a replacement, or move a file to where no rule hides it.
     pub fn settle(&mut self) {
         self.drop_needless_mounts();
         let mut outer: Option<(PathBuf, Cover)> = None;
@@ -231,14 +227,9 @@ impl View {
     }
 
     fn pin_folders(&mut self) {
-        let fixed = self
-            .fixed
-            .iter()
-            .filter(|path| self.covers.contains_key(*path));
-        let folders = fixed
-            .chain(self.mounts.keys())
-            .flat_map(|path| path.ancestors().skip(1));
-        let folders: BTreeSet<PathBuf> = folders.map(Path::to_owned).collect();
+        let paths = self.covers.keys().chain(self.mounts.keys());
+        let folders: BTreeSet<_> = paths.flat_map(|path| path.ancestors().skip(1)).collect();
+        let folders: Vec<_> = folders.into_iter().map(Path::to_owned).collect();
         for folder in folders {
             let is_covered = |above| {
                 self.covers
@@ -249,7 +240,7 @@ impl View {
                 continue;
             }
             match self.mount_over(&folder) {
-                Some(Mount::Writable) => self.cover(folder, Cover::Pinned),
+                Some(Mount::Writable) => drop(self.covers.insert(folder, Cover::Pinned)),
                 Some(Mount::Private) => drop(self.mounts.insert(folder, Mount::Sealed)),
                 _ => {}
             }

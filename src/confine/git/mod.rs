@@ -141,7 +141,7 @@ impl Repository {
         ]);
         // It keeps placeholders out of commits, so it must exist.
         paths.push((self.exclude_file(), false));
-        // Any other git folder is a bare one or a submodule's, which this file would change.
+        // Any other git folder is a bare one or a submodule's, which this placeholder would change.
         if self.common.ends_with(".git") {
             paths.push((self.common.join("commondir"), false));
         }

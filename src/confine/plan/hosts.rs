@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::{Plan, is_shareable};
+use super::Plan;
+use super::covers::Purpose;
 use crate::Home;
 use crate::confine::view::{Mount, Resolved};
 use crate::doors::hook::{Host, folder_in};
@@ -56,28 +57,20 @@ impl Plan<'_> {
     pub(super) fn mount_host_state(&mut self, home: &Home, host: Host) -> anyhow::Result<()> {
         let state = state_of(host);
         let config = host.config_folder(home);
-        let others = state.folders.iter().map(|(variable, default, name)| {
-            folder_in(variable)
-                .unwrap_or(home.user.join(default))
-                .join(name)
-        });
-        for folder in others
-            .chain([config.clone()])
-            .map(|folder| Resolved::new(&folder))
-        {
-            if is_shareable(&folder.real, home) {
-                self.host_state.push(folder.real.clone());
-                self.mount_or_create(folder, true);
-            }
+        self.share_or_create(home, &config, true, Purpose::Host);
+        for (variable, default, name) in state.folders {
+            let parent = folder_in(variable).unwrap_or(home.user.join(default));
+            self.share_or_create(home, &parent.join(name), true, Purpose::Host);
         }
         for name in state.private {
             let folder = Resolved::new(&config).real.join(name);
-            if !folder.is_symlink() {
-                self.view
-                    .missing
-                    .extend((!folder.exists()).then(|| (folder.clone(), true)));
-                self.view.mounts.insert(folder, Mount::Private);
+            if folder.is_symlink() {
+                continue;
             }
+            if !folder.exists() {
+                self.view.missing.insert(folder.clone(), true);
+            }
+            self.view.mounts.insert(folder, Mount::Private);
         }
         if host == Host::Claude {
             self.copy_claude_state(home)?;
@@ -105,11 +98,8 @@ impl Plan<'_> {
 
     /// OpenCode writes a `.gitignore` into each folder of settings that lacks one, or else ends.
     pub(super) fn provide_opencode_ignore_files(&mut self, home: &Home) {
-        let local = self
-            .cwd
-            .ancestors()
-            .chain([&*home.user])
-            .map(|folder| folder.join(".opencode"));
+        let parents = self.cwd.ancestors().chain([&*home.user]);
+        let local = parents.map(|folder| folder.join(".opencode"));
         for folder in local.chain([Host::OpenCode.config_folder(home)]) {
             let folder = Resolved::new(&folder).real;
             let file = folder.join(".gitignore");

@@ -1,10 +1,12 @@
 //! Decides what a sandbox sees: first what is mounted, then what the policy takes away from that.
 
+mod covers;
 mod hosts;
 mod mounting;
 mod places;
 mod protecting;
 mod search;
+mod tools;
 
 use std::collections::BTreeSet;
 use std::env;
@@ -18,6 +20,7 @@ use super::git::Repository;
 use super::view::{Resolved, View};
 use crate::doors::hook::Host;
 use crate::{Home, Policies};
+use covers::{Covers, Purpose};
 
 /// What the user asked for.
 pub struct Job {
@@ -42,12 +45,10 @@ pub struct Plan<'a> {
     pub withheld: BTreeSet<PathBuf>,
     /// How many files and folders the search looked at.
     pub searched: usize,
-    policy: Arc<Policy>,
     pub repository: Option<Repository>,
-    /// Folders that are searched to any depth.
-    to_search: Vec<PathBuf>,
-    /// Folders of the host, which needs its own credentials.
-    host_state: Vec<PathBuf>,
+    policy: Arc<Policy>,
+    /// The user's files among the mounted. They are searched to any depth.
+    shared: Vec<(PathBuf, Purpose)>,
 }
 
 impl<'a> Plan<'a> {
@@ -55,7 +56,8 @@ impl<'a> Plan<'a> {
     pub fn outline(home: &Home, job: &'a Job) -> anyhow::Result<Self> {
         ensure!(
             env::var_os("HOLDPOINT_SOCKET").is_none_or(|path| path.is_empty()),
-            "HOLDPOINT_SOCKET is set, as it is inside a sandbox. `holdpoint run` needs the daemon of its own user"
+            "HOLDPOINT_SOCKET is set, as it is inside a sandbox. \
+             `holdpoint run` needs the daemon of its own user"
         );
         let cwd = env::current_dir().context("no working folder")?;
         let policies = Policies::discover(home.clone());
@@ -66,7 +68,8 @@ impl<'a> Plan<'a> {
         }
         ensure!(
             is_shareable(&project.root, home),
-            "{} can't be a sandbox's project, since all of it would be writable. Change to a project's folder first",
+            "{} can't be a sandbox's project, since all of it would be writable. \
+             Change to a project's folder first",
             project.root.display()
         );
         let mut plan = Self {
@@ -80,8 +83,7 @@ impl<'a> Plan<'a> {
             withheld: BTreeSet::new(),
             searched: 0,
             policy,
-            to_search: Vec::new(),
-            host_state: Vec::new(),
+            shared: Vec::new(),
         };
         plan.mount_all(home)?;
         Ok(plan)
@@ -89,8 +91,9 @@ impl<'a> Plan<'a> {
 
     /// Hides and protects what the policy names.
     pub fn restrict(&mut self, home: &Home) -> anyhow::Result<()> {
-        self.protect_named(home);
-        self.protect_found()?;
+        self.hide_approvers_files(home);
+        self.guard_named(home);
+        self.cover_found()?;
         self.view.settle();
         if self.job.host == Some(Host::OpenCode) {
             self.provide_opencode_ignore_files(home);
@@ -101,6 +104,22 @@ impl<'a> Plan<'a> {
             self.cwd.display()
         );
         Ok(())
+    }
+
+    fn covers(&self) -> Covers<'_> {
+        Covers {
+            rules: self.policy.path_rules(&self.project, &self.job.agent),
+            shared: &self.shared,
+        }
+    }
+
+    /// Whether the user's policy has settings that can hold a token, or a URL that works as one.
+    fn policy_may_hold_keys(&self) -> bool {
+        let settings = self.policy.settings();
+        let mut servers = settings.mcp.servers.values();
+        !settings.webhooks.is_empty()
+            || settings.team.is_some()
+            || servers.any(|server| !server.env.is_empty() || !server.headers.is_empty())
     }
 }
 

@@ -1,0 +1,94 @@
+//! Mounts toolchains, their caches, and the programs on the `PATH`.
+
+use std::env;
+use std::path::Path;
+
+use super::covers::Purpose;
+use super::places::{self, ToolFolder};
+use super::{Plan, is_shareable};
+use crate::Home;
+use crate::confine::view::{Cover, Mount, Resolved};
+use crate::doors::hook::folder_in;
+
+impl Plan<'_> {
+    pub(super) fn mount_toolchains(&mut self, home: &Home) {
+        for tool in places::TOOL_FOLDERS {
+            self.mount_tool_folder(home, tool);
+        }
+        for tool in places::TOOLS {
+            self.show_tool(home, &home.user.join(tool));
+        }
+        for path in places::TOOL_VARIABLES.iter().copied().filter_map(folder_in) {
+            self.show_tool(home, &path);
+        }
+        if let Some(folder) = folder_in("CARGO_TARGET_DIR") {
+            self.share_or_create(home, &folder, true, Purpose::Project);
+        }
+    }
+
+    fn mount_tool_folder(&mut self, home: &Home, tool: &ToolFolder) {
+        let path = folder_in(tool.variable).unwrap_or(home.user.join(tool.path));
+        let folder = Resolved::new(&path);
+        // No folder to mount on can be made in one that is read-only.
+        let has_no_room = !path.is_dir() && self.view.shows(&folder.real);
+        if has_no_room || self.view.is_writable(&folder.real) {
+            return;
+        }
+        if self.may_mount(home, &folder) {
+            self.view.mount(folder, Mount::Private);
+        }
+        for cache in tool.caches {
+            self.show(home, &path.join(cache), Mount::Writable);
+        }
+        for part in tool.read_only {
+            self.show_tool(home, &path.join(part));
+        }
+    }
+
+    /// Shows a toolchain, or a file of settings unless it is a secret.
+    fn show_tool(&mut self, home: &Home, path: &Path) {
+        if path.is_dir() || path.is_file() && self.covers().of(path, false) != Some(Cover::Hidden) {
+            self.show(home, path, Mount::ReadOnly);
+        }
+    }
+
+    /// The `PATH`, the command and holdpoint itself.
+    pub(super) fn mount_programs(&mut self, home: &Home) {
+        let command = self
+            .job
+            .program
+            .as_ref()
+            .and_then(|program| which::which(program).ok());
+        let mut paths: Vec<_> =
+            env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        paths.extend(command);
+        paths.push(self.holdpoint.clone());
+        for path in paths.iter().filter(|path| path.is_absolute()) {
+            let is_new = !self.view.shows(&Resolved::new(path).real);
+            let Some(real) = self.show(home, path, Mount::ReadOnly) else {
+                continue;
+            };
+            self.show_installation(home, &real);
+            // It is no known toolchain, so it may be scripts with their secrets beside them.
+            self.shared
+                .extend(is_new.then_some((real, Purpose::Project)));
+        }
+    }
+
+    /// What the program or folder of programs at `real` needs around it.
+    fn show_installation(&mut self, home: &Home, real: &Path) {
+        let packages = real.ancestors().filter(|up| up.ends_with("node_modules"));
+        if let Some(packages) = packages.last() {
+            self.show(home, packages, Mount::ReadOnly);
+        }
+        let bin = real.ancestors().take(2).find(|up| up.ends_with("bin"));
+        // ~/.local/share holds the data of every application.
+        let is_installation =
+            |prefix: &&Path| is_shareable(prefix, home) && !prefix.ends_with(".local");
+        if let Some(prefix) = bin.and_then(Path::parent).filter(is_installation) {
+            for part in places::BESIDE_BIN {
+                self.show(home, &prefix.join(part), Mount::ReadOnly);
+            }
+        }
+    }
+}
