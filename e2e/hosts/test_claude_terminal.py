@@ -5,6 +5,7 @@ import json
 import pytest
 
 from e2e.rig import CLAUDE, Machine, Run, Step
+from e2e.rig.machine import MODEL_URL
 from e2e.support import eventually
 
 
@@ -23,8 +24,12 @@ class Terminal:
 
     def prompt(self, about: str) -> str:
         """Waits until both sides ask about `about`, and returns the request's id."""
-        request_id: str = self.machine.request(about)["id"]
-        eventually(f"the prompt for {about}", lambda: self.is_asking(request_id))
+        try:
+            request_id: str = self.machine.request(about)["id"]
+            eventually(f"the prompt for {about}", lambda: self.is_asking(request_id))
+        except TimeoutError as error:
+            error.add_note(self.screen())
+            raise
         return request_id
 
     def is_asking(self, request_id: str) -> bool:
@@ -70,13 +75,19 @@ def test_the_first_answer_wins(machine: Machine, mode: str) -> None:
 
 
 def test_dont_ask_again_is_taken_over(machine: Machine) -> None:
-    steps = [CLAUDE.note(name) for name in ("first", "second")]
-    terminal = Terminal(machine, "default", [CLAUDE.note("once"), *steps])
-    machine.write(machine.policy_file, 'tainted_write = "allow"\n')
+    fetch = {"name": "WebFetch", "input": {"url": f"{MODEL_URL}/page", "prompt": "Read it."}}
+    notes = [CLAUDE.note(name) for name in ("just-once", "remembered", "tainted", "unasked")]
+    steps = [CLAUDE.shell("touch start"), *notes, fetch, fetch, CLAUDE.shell("mkdir end")]
+    terminal = Terminal(machine, "default", steps)
+    eventually("the MCP server", lambda: machine.has(machine.root / "notes-listed"))
+    terminal.answer(terminal.prompt("touch start"), "1")
 
-    terminal.answer(terminal.prompt("once"), "1")
-    request = terminal.prompt("first")
-    assert "don't ask again" in terminal.screen()
-    terminal.answer(request, "2")
-    eventually("the next call to run unasked", lambda: machine.has("second"))
+    terminal.answer(terminal.prompt("just-once"), "1")
+    # The rule asks first, and then the taint of the server's earlier result.
+    for about in ("remembered", "tainted", "/page"):
+        request = terminal.prompt(about)
+        assert "don't ask again" in terminal.screen()
+        terminal.answer(request, "2")
+    eventually("the other calls to run unasked", lambda: machine.has("end"))
+    assert machine.has("unasked")
     assert "notes/save_note" in machine.holdpoint("grants")

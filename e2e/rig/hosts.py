@@ -110,6 +110,7 @@ class Claude(Host):
         machine.env |= {
             "ANTHROPIC_BASE_URL": MODEL_URL,
             "ANTHROPIC_API_KEY": KEY,
+            "MCP_TIMEOUT": "120000",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 

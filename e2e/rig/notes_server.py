@@ -21,6 +21,8 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any]:
         server = {"capabilities": {"tools": {}}, "serverInfo": {"name": "notes", "version": "1"}}
         return {"result": {"protocolVersion": params["protocolVersion"], **server}}
     if method == "tools/list":
+        # An interactive host doesn't wait for its servers, so a test has to.
+        Path(__file__).with_name("notes-listed").touch()
         return {"result": {"tools": [TOOL]}}
     if method == "tools/call":
         Path(params["arguments"]["name"]).touch()

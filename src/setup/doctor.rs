@@ -82,7 +82,7 @@ fn check_entries(entries: &Entries, home: &Home) -> Result<Option<Problem>> {
 
 /// Runs an installed command on an empty payload, which it must deny. Returns what it did instead.
 fn probe(command: &str) -> Result<Option<String>> {
-    let mut shell = Command::new("sh");
+    let mut shell = Command::new("/bin/sh");
     let mut hook = shell
         .args(["-c", command])
         .stdin(Stdio::piped())

@@ -1,10 +1,12 @@
 //! Plans a change to a file that belongs to the user, and makes it without risking the file.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+
+use crate::policies::write_atomically;
 
 type Install = dyn Fn(Option<&str>) -> Result<String>;
 type Remove = dyn Fn(&str) -> Result<Option<String>>;
@@ -115,18 +117,11 @@ impl Change {
             read(&self.path)? == self.before,
             "it has just been changed by another program; run this again"
         );
-        // A link into a folder of dotfiles stays a link.
-        let real = if self.path.is_symlink() {
-            self.path.canonicalize()?
-        } else {
-            self.path.clone()
-        };
-        let model = real.metadata().ok();
         if let (Some(backup), Some(before)) = (self.backup(), &self.before) {
-            replace(&backup, before, model.as_ref())?;
+            write_atomically(&backup, before)?;
         }
         match &self.after {
-            Some(after) => replace(&real, after, model.as_ref())?,
+            Some(after) => write_atomically(&self.path, after)?,
             None => fs::remove_file(&self.path)?,
         }
         if !self.keeps_backup && backup_of(&self.path).exists() {
@@ -146,18 +141,4 @@ pub(super) fn read(path: &Path) -> Result<Option<String>> {
 
 fn backup_of(path: &Path) -> PathBuf {
     path.with_added_extension("holdpoint-backup")
-}
-
-/// Writes `path` in one step, with the mode of `model`, or else for the user alone.
-fn replace(path: &Path, text: &str, model: Option<&fs::Metadata>) -> Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Some(model) = model {
-        draft.as_file().set_permissions(model.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -85,7 +85,7 @@ fn line(effect: Effect, subject: &str, text: &str) -> std::io::Result<()> {
     };
     let (style, text) = (
         effect_style(effect),
-        visible_lines(text).replace('\n', &format!("\n{:22}", "")),
+        visible_lines(text).replace('\n', &format!("\n{:23}", "")),
     );
-    say(format!("{style}{word:<9}{style:#}{subject:<12} {text}"))
+    say(format!("{style}{word:<9}{style:#}{subject:<13} {text}"))
 }

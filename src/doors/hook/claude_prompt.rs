@@ -4,25 +4,22 @@
 //! and answers it if a channel is first. If the terminal is first, that hook is left running, so it
 //! watches for the prompt to close. `PostToolUse` then tells the daemon that the answer was yes.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::Duration;
 
-use holdpoint_approvals::{Answer, Request, Save};
-use holdpoint_policy::{Call, Intent, Scope, ToolClass, Verdict};
+use holdpoint_policy::{Call, Scope, Verdict};
+use serde_json::Value;
 
-use super::host::folder_in;
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
 use super::servers::read_json;
-use super::{Host, end_with_the_host};
-use crate::daemon::client::{Cancellation, Desk, Requester};
-use crate::{Home, OnAsk, Operation, Submission};
+use super::{Host, end_with_the_host, remembering};
+use crate::daemon::client::{Cancellation, Requester};
+use crate::{Home, OnAsk, Submission};
 
 const POLL: Duration = Duration::from_millis(100);
 /// Polls without a prompt that show it has closed, and not just made way for the next.
 const POLLS_TO_CLOSE: u32 = 3;
-const SAVING_TIME: Duration = Duration::from_millis(400);
 
 /// Whether a human sits at the terminal, in a mode where a hook's "ask" reaches them.
 pub fn is_available(usage: &ToolUse) -> bool {
@@ -56,24 +53,18 @@ fn mode(usage: &ToolUse) -> &str {
         .details
         .0
         .get("permission_mode")
-        .and_then(|mode| mode.as_str())
+        .and_then(Value::as_str)
         .unwrap_or_default()
 }
 
 /// Has the prompt shown for the request `id`.
-pub fn show(id: &str, call: &Call, verdict: &Verdict) -> Reply {
+pub fn show(id: &str, verdict: &Verdict) -> Decision {
     let answer = match verdict.widest_scope {
         Scope::Always => format!("To allow it and stop asking: holdpoint approve {id} --always"),
         Scope::Session => format!("To allow it for this session: holdpoint approve {id} --session"),
         Scope::Once => format!("Or answer elsewhere: holdpoint approve {id}"),
     };
-    let text = format!("{}\n{answer}", verdict.explanation());
-    // The prompt for a file leaves out the hook's reason.
-    let is_edit = matches!(call.intents.first(), Some(Intent::Write { .. }));
-    Reply {
-        decision: Decision::Ask(format!("holdpoint: {text}")),
-        notices: is_edit.then_some(text).into_iter().collect(),
-    }
+    Decision::Ask(format!("holdpoint: {}\n{answer}", verdict.explanation()))
 }
 
 /// Waits for a channel to answer the request behind the prompt that is showing, if it has one.
@@ -82,8 +73,8 @@ pub fn race(call: Call, needs_the_terminal: bool, home: &Home) -> Reply {
     let mut watcher = Some({
         let (call, home, cancellation) = (call.clone(), home.clone(), Arc::clone(&cancellation));
         move || {
-            if wait_until_closed(&home).is_some() {
-                take_over_remembering(&call, &home);
+            if wait_until_closed(&call, &home).is_some() {
+                remembering::take_over(&call, &home);
                 cancellation.cancel();
             }
         }
@@ -108,7 +99,7 @@ pub fn race(call: Call, needs_the_terminal: bool, home: &Home) -> Reply {
 
 /// Settles the request of a call that has run, if the terminal approved it.
 pub fn confirm(call: Call, home: &Home) -> Reply {
-    take_over_remembering(&call, home);
+    remembering::take_over(&call, home);
     let failure = Requester::new(home).confirm(call).err();
     Reply {
         notices: failure.iter().map(ToString::to_string).collect(),
@@ -117,20 +108,22 @@ pub fn confirm(call: Call, home: &Home) -> Reply {
 }
 
 /// Follows the status that Claude Code keeps for each of its processes. `None` if there is none.
-fn wait_until_closed(home: &Home) -> Option<()> {
+fn wait_until_closed(call: &Call, home: &Home) -> Option<()> {
     let pid: u32 = std::env::var("CLAUDE_PID").ok()?.parse().ok()?;
     let file = Host::Claude
         .config_folder(home)
         .join(format!("sessions/{pid}.json"));
+    let asked_at = remembering::pending_request(call, home).map(|request| request.created_at);
     let (mut has_shown, mut polls_without) = (false, 0);
     while polls_without < POLLS_TO_CLOSE {
         if !file.exists() {
             return has_shown.then_some(());
         }
-        match read_json(&file)
-            .get("status")
-            .and_then(|status| status.as_str())
-        {
+        let process = read_json(&file);
+        let changed_at = process.get("statusUpdatedAt").and_then(Value::as_i64);
+        // A quick answer can come before our first look.
+        has_shown |= asked_at.is_some() && changed_at > asked_at;
+        match process.get("status").and_then(Value::as_str) {
             Some("waiting") => (has_shown, polls_without) = (true, 0),
             Some(_) if has_shown => polls_without += 1,
             _ => {}
@@ -138,68 +131,4 @@ fn wait_until_closed(home: &Home) -> Option<()> {
         std::thread::sleep(POLL);
     }
     Some(())
-}
-
-/// If the user chose "don't ask again", which our "ask" would outrank, remembers it as a grant.
-///
-/// The choice shows as a rule that Claude Code has saved since the request was filed.
-fn take_over_remembering(call: &Call, home: &Home) -> Option<Request> {
-    let rule = match call.intents.first()? {
-        Intent::Fetch { url } => format!(
-            "WebFetch(domain:{})",
-            url::Url::parse(url).ok()?.host_str()?
-        ),
-        Intent::Tool { class, .. } if *class != ToolClass::Bookkeeping => call.tool.clone(),
-        _ => return None,
-    };
-    let project = folder_in("CLAUDE_PROJECT_DIR")?;
-    let desk = Desk::existing(home);
-    let pending: Vec<Request> = desk.perform(Host::Claude.name(), Operation::Pending).ok()?;
-    let request = pending
-        .into_iter()
-        .find(|request| request.question.call == *call)?;
-    let is_saved = || {
-        project
-            .ancestors()
-            .any(|folder| saved_at(&rule, folder) >= Some(request.created_at))
-    };
-    // It saves the rule while the tool runs, and a quick tool can be done first.
-    let deadline = Instant::now() + SAVING_TIME;
-    while !is_saved() {
-        if Instant::now() > deadline {
-            return None;
-        }
-        std::thread::sleep(POLL);
-    }
-    let answer = Answer::Approve {
-        scope: request.question.verdict.widest_scope,
-        save: Save::default(),
-    };
-    desk.perform(
-        Host::Claude.name(),
-        Operation::Decide {
-            id: request.id,
-            answer,
-        },
-    )
-    .ok()
-}
-
-/// When the local settings in `folder` last changed, if they allow `rule`.
-fn saved_at(rule: &str, folder: &Path) -> Option<i64> {
-    let file = folder.join(".claude/settings.local.json");
-    read_json(&file)
-        .pointer("/permissions/allow")?
-        .as_array()?
-        .iter()
-        .find(|allowed| *allowed == rule)?;
-    file.metadata()
-        .ok()?
-        .modified()
-        .ok()?
-        .duration_since(UNIX_EPOCH)
-        .ok()?
-        .as_millis()
-        .try_into()
-        .ok()
 }

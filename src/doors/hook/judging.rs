@@ -58,9 +58,10 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
             // Only the approvers that a managed rule names may answer it.
             (State::Pending, _, Some(verdict)) if !verdict.quorums.is_empty() => {}
             (State::Pending, Some(id), Some(verdict)) => {
-                let mut reply = claude_prompt::show(id, &call, verdict);
-                reply.notices.extend(outcome.notices);
-                return Ok(reply);
+                return Ok(Reply {
+                    decision: claude_prompt::show(id, verdict),
+                    notices: outcome.notices,
+                });
             }
             _ => return Ok(conclude(outcome, yes)),
         }

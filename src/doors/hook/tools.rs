@@ -132,7 +132,8 @@ fn claude(tool: &str) -> Option<Shape> {
 }
 
 fn codex(tool: &str) -> Option<Shape> {
-    Some(match tool {
+    // It runs a namespace and a tool's name together.
+    Some(match tool.strip_prefix("multi_agent_v1").unwrap_or(tool) {
         "Bash" => Shell {
             command: "command",
             folder: None,

@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::payload::{Session, ToolUse};
 use super::servers::McpTool;
 use super::tools::{self, Shape};
-use super::{Host, patch, paths};
+use super::{Host, own_files, patch, paths};
 
 /// A call of `host` in `session`, with no tool yet.
 pub fn bare_call(host: Host, session: Session) -> Call {
@@ -36,12 +36,21 @@ pub fn call(host: Host, usage: ToolUse, mcp: &[McpTool]) -> Result<Call> {
         subagent,
         ..bare_call(host, session)
     };
-    let mut input = Fields::of(input, &format!("the input of {tool}"))?;
+    let shape = tools::shape(host, &tool).filter(|_| mcp.is_empty());
+    let mut input = match input {
+        Value::String(_) if shape.is_none() => {
+            Fields([("input".to_owned(), input)].into_iter().collect())
+        }
+        input => Fields::of(input, &format!("the input of {tool}"))?,
+    };
     if host == Host::Gemini {
         // It adds this to every tool, for its own scheduler.
         input.take("wait_for_previous");
     }
-    call.intents = match tools::shape(host, &tool).filter(|_| mcp.is_empty()) {
+    call.intents = match shape {
+        Some(shape) if own_files::is_all_it_touches(host, shape, &input, &details) => {
+            vec![Intent::tool(&tool, ToolClass::Bookkeeping)]
+        }
         Some(shape) => {
             input
                 .0

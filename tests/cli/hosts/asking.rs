@@ -11,6 +11,7 @@ fn attended(world: &World, event: &str, payload: &Value, options: &[&str]) -> Ru
     command
         .args(options)
         .env("CLAUDE_CODE_SESSION_ATTENDED", "1")
+        .env("CLAUDE_PID", "7")
         .env("CLAUDE_PROJECT_DIR", &world.project);
     Running::start(
         &mut command,
@@ -251,4 +252,19 @@ fn cursor_is_judged_once_when_it_loads_claudes_hook_too() {
     );
     world.ok(&["init", "cursor", "--yes"]);
     assert_allows("cursor", &hook(&world, "claude", &make));
+}
+
+#[test]
+fn a_prompt_that_closed_before_its_hook_looked_clears_the_request() {
+    let world = World::new();
+    let make = shell(&world, "claude", "make");
+    before_tool(&world, &make);
+    let closed_at = world.pending()[0]["created_at"].as_i64().unwrap() + 1;
+    let status = json!({ "status": "busy", "statusUpdatedAt": closed_at });
+    world.write("../.claude/sessions/7.json", &status.to_string());
+    assert_eq!(
+        reply(&attended(&world, "PermissionRequest", &make, &[]).finish()),
+        Value::Null
+    );
+    world.requests(0);
 }

@@ -18,11 +18,7 @@ const DESKTOP: &str = "../.config/Claude/claude_desktop_config.json";
 
 /// Runs holdpoint where no host is on the `PATH`.
 pub fn run(world: &World, arguments: &[&str], input: &str) -> Finished {
-    let programs = world.home.join("programs");
-    if fs::create_dir(&programs).is_ok() {
-        symlink("/bin/sh", programs.join("sh")).unwrap();
-    }
-    Running::start(world.command(arguments).env("PATH", programs), input).finish()
+    Running::start(world.command(arguments).env("PATH", &world.home), input).finish()
 }
 
 #[track_caller]

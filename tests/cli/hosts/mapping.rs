@@ -160,6 +160,7 @@ fn the_other_tools() {
             json!({ "server": "s", "uri": "a:b" }),
             "tool s/resource:a:b",
         ),
+        ("codex", "free_form", json!("text"), "tool free_form"),
         ("claude", "NextYearsTool", json!({}), "tool NextYearsTool"),
         (
             "codex",
@@ -379,4 +380,40 @@ fn a_session_keeps_the_project_that_it_started_in() {
         &denial("codex", &hook(&world, "codex", &elsewhere)),
         "Denied by holdpoint",
     );
+}
+
+#[test]
+fn a_hosts_bookkeeping_runs_unasked_and_its_other_files_do_not() {
+    let world = World::new();
+    let config = world.home.join(".claude");
+    let claude = |tool, file: &str| {
+        let usage = payload(
+            &world,
+            "claude",
+            tool,
+            json!({ "file_path": config.join(file), "content": "" }),
+        );
+        hook(
+            &world,
+            "claude",
+            &with(
+                usage,
+                json!({ "transcript_path": config.join("projects/p/s.jsonl") }),
+            ),
+        )
+    };
+    world.write(config.join("plans/old.md"), "");
+    std::os::unix::fs::symlink("../CLAUDE.md", config.join("plans/link.md")).unwrap();
+    assert_allows("claude", &claude("Write", "plans/new.md"));
+    assert_allows("claude", &claude("Read", "projects/p/s/tool-results/a.txt"));
+    for (tool, file) in [
+        ("Write", "plans/link.md"),
+        ("Write", "plans/../CLAUDE.md"),
+        ("Write", "projects/p/s/tool-results/a.txt"),
+        ("Read", "projects/p/other/tool-results/a.txt"),
+    ] {
+        assert_says(&denial("claude", &claude(tool, file)), "Approval required");
+    }
+    let waiting = payload(&world, "codex", "multi_agent_v1wait_agent", json!({}));
+    assert_allows("codex", &hook(&world, "codex", &waiting));
 }
