@@ -22,6 +22,8 @@ pub use server::{probes, routes};
 use crate::daemon::Daemon;
 use link::{Link, Membership};
 
+/// Shows in the daemon's status once a review has failed.
+const SERVICE: &str = "team policy";
 /// The settings are looked at when something happens, but no more often than this.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(100);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -59,10 +61,7 @@ pub async fn start(daemon: &Daemon) -> Result<JoinHandle<()>> {
                 // Any notice, or a lag, is just a cue to look again.
                 let _ = notices.recv().await;
                 notices = notices.resubscribe();
-                while let Err(error) = review(&daemon).await {
-                    tracing::debug!("the team's settings can't be followed: {error}");
-                    sleep(RETRY_DELAY).await;
-                }
+                review_until_done(&daemon).await;
                 sleep(REVIEW_INTERVAL).await;
             }
         };
@@ -74,6 +73,18 @@ pub async fn start(daemon: &Daemon) -> Result<JoinHandle<()>> {
             link.finish().await;
         }
     }))
+}
+
+async fn review_until_done(daemon: &Daemon) {
+    let mut has_failed = false;
+    while let Err(error) = review(daemon).await {
+        daemon.report(SERVICE, false, format!("may be out of date: {error}"));
+        has_failed = true;
+        sleep(RETRY_DELAY).await;
+    }
+    if has_failed {
+        daemon.report(SERVICE, true, "is up to date");
+    }
 }
 
 /// Starts, replaces or ends the link, as the settings now say.

@@ -110,7 +110,14 @@ async fn see_through(link: &Shared, request: &Request, filing: &Filing) -> bool 
     let outcome = async {
         let mut copy = filed?;
         while copy.status == Status::Pending {
-            copy = insist(patience, || link.server.outcome(&copy.id)).await?;
+            copy = match link.server.outcome(&copy.id).await {
+                // Filing again is answered at once, so it can't be mistaken for a quiet poll.
+                Err(Error::Unavailable(_)) => {
+                    sleep(retry_delay(1)).await;
+                    insist(patience, || file(link, request)).await?
+                }
+                polled => polled?,
+            };
         }
         Ok(copy)
     };
@@ -233,17 +240,15 @@ async fn status(link: &Shared, id: &str) -> Status {
         .map_or(Status::Pending, |request| request.status)
 }
 
-/// Repeats `attempt` while the server is unavailable, for `patience` from its first failure.
+/// Repeats `attempt` while the server is unavailable, for as long as `patience`.
 async fn insist<T, F: Future<Output = Result<T>>>(
     patience: Duration,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
-    let (mut failing_since, mut failures) = (None, 0_u32);
+    let (started, mut failures) = (Instant::now(), 0_u32);
     loop {
         match attempt().await {
-            Err(Error::Unavailable(_))
-                if failing_since.get_or_insert_with(Instant::now).elapsed() < patience =>
-            {
+            Err(Error::Unavailable(_)) if started.elapsed() < patience => {
                 failures = failures.saturating_add(1);
                 sleep(retry_delay(failures)).await;
             }

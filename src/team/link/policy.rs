@@ -12,7 +12,12 @@ pub async fn follow(link: Arc<Shared>, tried: oneshot::Sender<()>) {
     let (mut tried, mut known, mut failures) = (Some(tried), None, 0_u32);
     loop {
         // After a failure no version is named, so that the server answers at once.
+        let was_in_contact = known.is_some();
         let fetched = fetch(&link, known.take()).await;
+        if fetched.is_err() && was_in_contact {
+            // One replica has gone, and a load balancer may have another.
+            continue;
+        }
         let contact = match &fetched {
             Ok(version) => Ok(format!("{}, policy {version}", link.server.url)),
             Err(error) => Err(error.to_string()),

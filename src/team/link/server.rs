@@ -73,7 +73,7 @@ impl Server {
         .await
     }
 
-    /// Tries each replica, and the first once more: a balancer may have another behind it.
+    /// Tries the replicas in turn, until one is available.
     async fn call<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -88,7 +88,7 @@ impl Server {
         let in_turn = self.replicas.iter().enumerate().cycle();
         let first = self.preferred.load(Ordering::Relaxed);
         let mut failure = Error::Unavailable("it has no URL".to_owned());
-        for (index, replica) in in_turn.skip(first).take(self.replicas.len() + 1) {
+        for (index, replica) in in_turn.skip(first).take(self.replicas.len()) {
             let request = replica.request(method.clone(), path, &input);
             match replica.send(request.timeout(patience)).await {
                 Err(error @ Error::Unavailable(_)) => failure = error,
