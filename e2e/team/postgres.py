@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 PASSWORD = "correct-horse-battery"
 
@@ -38,14 +39,14 @@ def issue_certificate(folder: Path) -> None:
 
 
 class Cluster:
-    """Asks for a password, and offers TLS with a certificate that `folder/ca.pem` vouches for."""
+    """Over TCP it asks for a password, and offers TLS that `folder/ca.pem` vouches for."""
 
     def __init__(self, folder: Path, durable: bool) -> None:
         self.folder = folder
         self.port = free_port()
-        self.databases = 0
         self.programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
         self.server_url = f"postgres://holdpoint:{PASSWORD}@localhost:{self.port}"
+        self.socket_url = f"postgres://holdpoint@{quote(str(folder), safe='')}:{self.port}"
         self.account: dict[str, Any] = {}
         (folder / "password").write_text(PASSWORD)
         issue_certificate(folder)
@@ -55,7 +56,8 @@ class Cluster:
             self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             for path in (folder, *folder.iterdir()):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
-        options = "-U holdpoint --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync"
+        options = "-U holdpoint --pwfile password --auth-host scram-sha-256 --auth-local trust"
+        options += " -E UTF8 --no-locale --no-sync"
         self.run("initdb", "data", *options.split())
         with (folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"""
@@ -95,10 +97,10 @@ class Cluster:
         return self.run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
 
     def new_database(self) -> str:
-        """The URL of an empty database."""
-        self.databases += 1
-        self.sql(f"{self.server_url}/postgres", f"CREATE DATABASE team{self.databases}")
-        return f"{self.server_url}/team{self.databases}"
+        """The URL of an empty database, which replaces the last."""
+        for statement in ("DROP DATABASE IF EXISTS team WITH (FORCE)", "CREATE DATABASE team"):
+            self.sql(f"{self.server_url}/postgres", statement)
+        return f"{self.server_url}/team"
 
 
 @contextmanager

@@ -53,7 +53,10 @@ def events(replica: Replica, request: str) -> list[str]:
 
 def count_run(laptop: World, name: str) -> subprocess.Popen[str]:
     """Holds a command that adds a line to the file `name` each time that it runs."""
-    (laptop.project / "count.sh").write_text('echo ran >> "$1"\n')
+    script = laptop.project / "count.sh"
+    # An approval is bound to the script's content, which must not be caught half rewritten.
+    if not script.exists():
+        script.write_text('echo ran >> "$1"\n')
     return laptop.spawn("exec", "--session", name, "--", "sh", "count.sh", name)
 
 

@@ -7,30 +7,34 @@ use holdpoint_approvals::{Broker, Result};
 /// An empty database of its own.
 pub struct Backend {
     folder: tempfile::TempDir,
-    postgres_url: Option<String>,
+    postgres_server: Option<String>,
 }
 
 impl Backend {
     pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let postgres_url = std::env::var("HOLDPOINT_TEST_POSTGRES").ok().map(|server| {
-            let name = blake3::hash(folder.path().as_os_str().as_encoded_bytes());
-            let name = format!("store_{:.16}", name.to_hex().as_str());
-            let mut connection = postgres(&format!("{server}/postgres")).connect().unwrap();
-            connection
-                .script(&format!("CREATE DATABASE {name}"))
-                .unwrap();
-            format!("{server}/{name}")
-        });
-        Self {
-            folder,
-            postgres_url,
+        let backend = Self {
+            folder: tempfile::tempdir().unwrap(),
+            postgres_server: std::env::var("HOLDPOINT_TEST_POSTGRES").ok(),
+        };
+        backend.on_postgres(&format!("CREATE DATABASE {}", backend.name()));
+        backend
+    }
+
+    fn name(&self) -> String {
+        let digest = blake3::hash(self.folder.path().as_os_str().as_encoded_bytes());
+        format!("store_{:.16}", digest.to_hex().as_str())
+    }
+
+    fn on_postgres(&self, sql: &str) {
+        if let Some(server) = &self.postgres_server {
+            let database = postgres(&format!("{server}/postgres"));
+            database.connect().unwrap().script(sql).unwrap();
         }
     }
 
     fn database(&self) -> Either {
-        Either(match &self.postgres_url {
-            Some(url) => postgres(url),
+        Either(match &self.postgres_server {
+            Some(server) => postgres(&format!("{server}/{}", self.name())),
             None => Box::new(Sqlite::at(self.folder.path().join("store.sqlite")).unwrap()),
         })
     }
@@ -50,11 +54,21 @@ impl Backend {
     }
 }
 
+impl Drop for Backend {
+    fn drop(&mut self) {
+        self.on_postgres(&format!("DROP DATABASE {} WITH (FORCE)", self.name()));
+    }
+}
+
 struct Either(Box<dyn Database>);
 
 impl Database for Either {
     fn connect(&self) -> Result<Box<dyn Connection>> {
         self.0.connect()
+    }
+
+    fn idle_readers(&self) -> usize {
+        self.0.idle_readers()
     }
 
     fn listen(&self, hear: Listener) -> Result<()> {
