@@ -101,6 +101,11 @@ def test_open_files_are_not_inherited(machine: Machine) -> None:
     assert SECRET not in shell(machine, "holdpoint run -- sh -c 'cat <&7; true' 7< ../diary")
 
 
+def test_root_gets_the_kernels_options_read_only(machine: Machine) -> None:
+    mounts = shell(machine, "unshare -Ur holdpoint run -- cat /proc/mounts")
+    assert " /proc/sys proc ro," in mounts
+
+
 def test_the_network_is_shared_unless_it_is_cut(machine: Machine) -> None:
     model = "python3 -c \"import socket; socket.create_connection(('127.0.0.1', 8787))\""
     attempts = [model, "holdpoint exec -- true"]

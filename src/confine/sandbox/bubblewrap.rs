@@ -83,6 +83,10 @@ impl Bubblewrap {
         bwrap.args(["--new-session", "--die-with-parent", "--cap-drop", "ALL"]);
         bwrap.args((!plan.job.shares_network).then_some("--unshare-net"));
         bwrap.args(["--proc", "/proc", "--dev", "/dev"]);
+        if rustix::process::geteuid().is_root() {
+            // Root needs no capability to set the kernel's options, and some name programs to run.
+            bwrap.args(["--ro-bind", "/proc/sys", "/proc/sys"]);
+        }
 
         let mut inherited = Vec::new();
         for (path, mount) in &view.mounts {

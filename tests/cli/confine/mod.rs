@@ -3,15 +3,13 @@
 
 use crate::support::{Running, World};
 
-/// The paths that `--explain` lists under the title that starts with `title`.
+/// The paths in the home folder that `--explain` lists under the title that starts with `title`.
 fn section<'a>(explanation: &'a str, title: &str) -> Vec<&'a str> {
     let lines = explanation
         .lines()
         .skip_while(|line| !line.starts_with(title));
-    lines
-        .skip(1)
-        .map_while(|line| line.strip_prefix("  "))
-        .collect()
+    let paths = lines.skip(1).map_while(|line| line.strip_prefix("  "));
+    paths.filter(|path| path.starts_with('~')).collect()
 }
 
 #[test]
@@ -49,7 +47,10 @@ fn explain_lists_the_boundary_and_changes_nothing() {
             "{path} in {text}"
         );
     }
-    assert!(section(&text, "Visible").contains(&"/usr"), "{text}");
+    assert!(
+        section(&text, "Visible").contains(&"~/holdpoint/policy.toml"),
+        "{text}"
+    );
     assert!(
         text.contains("Network: shared") && text.contains("fetch rules"),
         "{text}"
