@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::output::{self, FAINT, effect_style, say};
 use super::server::Server;
 use crate::daemon::client::Desk;
-use crate::present::{clip, entry_details, entry_word, local_time, visible};
+use crate::present::{clip, entry_agent, entry_details, entry_word, local_time, visible};
 use crate::{Home, Operation};
 
 /// How often a server that is reached over HTTP is asked for new entries.
@@ -181,7 +181,7 @@ impl Log {
             "{FAINT}{}{FAINT:#}  {paint}{:<10}{paint:#} {:<8} {}  {FAINT}{}{FAINT:#}",
             local_time(entry.at, "%F %T"),
             entry_word(entry),
-            visible(&entry.agent),
+            entry_agent(entry),
             visible(&clip(&entry.summary, 120)),
             entry_details(entry),
         ))?)

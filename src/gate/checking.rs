@@ -11,9 +11,6 @@ use super::digest::{call_digest, fingerprint};
 use super::{Caller, Gate, OnAsk, Outcome, Submission};
 use crate::policies::Project;
 
-/// Bytes in a name that a caller chooses: its agent, session, sub-agent or profile.
-const MAX_NAME: usize = 512;
-
 /// A verdict, with what it was reached from.
 pub(super) struct Judged {
     pub verdict: Verdict,
@@ -82,7 +79,6 @@ impl Gate {
     /// All that bears on the next call of this submission's session.
     pub fn standing(&self, submission: &Submission, caller: &Caller) -> Result<Arc<Standing>> {
         let call = &submission.call;
-        validate(call)?;
         self.broker().standing(&caller.asker, call, || {
             let project = self.policies().project(&call.cwd);
             (project.root, project.key)
@@ -202,24 +198,6 @@ impl Gate {
             }
         }
     }
-}
-
-fn validate(call: &Call) -> Result<()> {
-    let mut names = [&call.agent, &call.session]
-        .into_iter()
-        .chain(&call.subagent)
-        .chain(&call.profile);
-    if names.any(|name| name.len() > MAX_NAME) {
-        return Err(Error::Invalid(format!(
-            "a name of an agent, session or profile is over {MAX_NAME} bytes"
-        )));
-    }
-    if !call.cwd.is_absolute() || call.cwd.as_os_str().len() > 4096 {
-        return Err(Error::Invalid(
-            "the working folder must be an absolute path of at most 4096 bytes".to_owned(),
-        ));
-    }
-    Ok(())
 }
 
 fn question(submission: &Submission, caller: &Caller, judged: &Judged) -> Result<Question> {

@@ -3,25 +3,40 @@
 use std::path::Path;
 
 use holdpoint_approvals::audit::Entry;
-use holdpoint_approvals::{Grant, Millis, Question, now};
+use holdpoint_approvals::{Asker, Grant, Level, Millis, Question, now};
 use holdpoint_policy::{Effect, Pattern, Scope};
 
 use super::{duration, visible};
 use crate::Home;
 
-/// Who asks, safe to display: `claude › explore for ada`.
+/// Who asks, safe to display: `claude › explore for ada (confined)`.
 pub fn describe_asker(question: &Question) -> String {
-    let subagent = question
+    let call = &question.call;
+    describe_agent(&call.agent, call.subagent.as_deref(), Some(&question.asker))
+}
+
+/// Whose call an entry is about, as [`describe_asker`] puts it.
+pub fn entry_agent(entry: &Entry) -> String {
+    let subagent = entry
         .call
-        .subagent
         .as_ref()
-        .map(|name| format!(" › {name}"));
-    let owner = question
-        .asker
-        .owner
-        .as_ref()
-        .map(|name| format!(" for {name}"));
-    let who = [Some(question.call.agent.clone()), subagent, owner];
+        .and_then(|call| call.subagent.as_deref());
+    describe_agent(&entry.agent, subagent, entry.asker.as_ref())
+}
+
+fn describe_agent(agent: &str, subagent: Option<&str>, asker: Option<&Asker>) -> String {
+    // An agent picks its own names, and must not pass for confined by them.
+    let plain = |name: &str| name.replace('(', "[").replace(')', "]");
+    let who = [
+        Some(plain(agent)),
+        subagent.map(|name| format!(" › {}", plain(name))),
+        asker
+            .and_then(|asker| asker.owner.as_ref())
+            .map(|name| format!(" for {name}")),
+        asker
+            .filter(|asker| asker.level == Level::Confined)
+            .map(|_| " (confined)".to_owned()),
+    ];
     visible(&who.into_iter().flatten().collect::<String>()).into_owned()
 }
 

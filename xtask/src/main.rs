@@ -1,5 +1,6 @@
 //! Runs the checks that need outside programs, and installs those first.
 
+mod install;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +13,8 @@ use tools::Tools;
 const USAGE: &str =
     "usage: cargo xtask e2e [SUITE] [PYTEST OPTIONS]   test against real outside programs
        cargo xtask bench [NAME]                   time the release build beside its peers
-       cargo xtask lint                           check the Python and JavaScript";
+       cargo xtask lint                           check the dependencies, the Python and the JavaScript
+       cargo xtask install                        run the main job from a git and a packaged install";
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -29,6 +31,7 @@ fn main() -> Result<()> {
         ["bench"] => bench(entries("bench", is_benchmark)?),
         ["bench", name] => bench(vec![Path::new("bench").join(name).with_extension("py")]),
         ["lint"] => lint(),
+        ["install"] => install::check(),
         _ => bail!("{USAGE}"),
     }
 }
@@ -61,6 +64,18 @@ fn bench(scripts: Vec<PathBuf>) -> Result<()> {
 
 fn lint() -> Result<()> {
     let tools = Tools::install()?;
+    let deny = tools.install_from_conda("cargo-deny", "cargo-deny=0.19.0")?;
+    run(Command::new(deny).args([
+        "--workspace",
+        "check",
+        "--hide-inclusion-graph",
+        "licenses",
+        "sources",
+    ]))?;
+    run(&mut Command::new(tools.install_from_conda(
+        "cargo-machete",
+        "cargo-machete=0.9.1",
+    )?))?;
     run(tools.command("ruff").arg("check"))?;
     run(tools.command("ruff").args(["format", "--check"]))?;
     run(&mut tools.command("mypy"))?;

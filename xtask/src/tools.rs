@@ -1,4 +1,4 @@
-//! Installs the outside programs: Debian's packages, and pinned ones from PyPI and npm.
+//! Installs the outside programs: Debian's packages, and pinned ones from conda-forge, PyPI and npm.
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,7 +12,6 @@ use crate::run;
 /// Hosts run as an unprivileged user, so this is outside any home; and outside `/tmp`, which a
 /// sandbox replaces.
 const DEFAULT_FOLDER: &str = "/var/tmp/holdpoint-tools";
-const NODE_MAJOR: &str = "24";
 
 /// The folder of installed tools.
 pub struct Tools {
@@ -32,7 +31,7 @@ impl Tools {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?;
         let tools = Self { folder, path };
-        tools.install_node()?;
+        tools.install_from_conda("node", "nodejs=24")?;
         tools.when_changed("requirements.txt", || {
             run(Command::new("python3")
                 .args(["-m", "venv"])
@@ -69,28 +68,25 @@ impl Tools {
         command
     }
 
-    fn install_node(&self) -> Result<()> {
-        let prefix = self.folder.join("node");
-        if prefix.join("bin/node").exists() {
-            return Ok(());
-        }
-        let mut create = Command::new("micromamba");
-        create
-            .args([
+    /// Installs a package of conda-forge in a folder of its own, unless `program` is there.
+    pub fn install_from_conda(&self, program: &str, package: &str) -> Result<PathBuf> {
+        let prefix = self.folder.join(program);
+        let path = prefix.join("bin").join(program);
+        if !path.exists() {
+            let mut create = Command::new("micromamba");
+            create.args([
                 "create",
                 "--yes",
                 "--quiet",
                 "--channel",
                 "conda-forge",
                 "--prefix",
-            ])
-            .arg(&prefix);
-        run(create.arg(format!("nodejs={NODE_MAJOR}"))).with_context(|| {
-            format!(
-                "install micromamba, or unpack Node.js {NODE_MAJOR} as {}",
-                prefix.display()
-            )
-        })
+            ]);
+            run(create.arg(&prefix).arg(package)).with_context(|| {
+                format!("install micromamba, or put {package} at {}", path.display())
+            })?;
+        }
+        Ok(path)
     }
 
     fn when_changed(&self, manifest: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {

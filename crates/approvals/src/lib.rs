@@ -8,6 +8,7 @@ mod broker;
 mod error;
 mod request;
 mod session;
+mod storable;
 pub mod store;
 mod time;
 mod token;

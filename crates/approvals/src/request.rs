@@ -240,6 +240,11 @@ impl Approver {
         }
     }
 
+    /// Letter case must not make two people of one.
+    fn is_named(&self, name: &str) -> bool {
+        self.name.to_lowercase() == name.to_lowercase()
+    }
+
     fn counts_toward(&self, quorum: &Quorum) -> bool {
         let Authority::Named(groups) = &self.authority else {
             return false;
@@ -335,7 +340,11 @@ impl Request {
         }
         if matches!(answer, Answer::Deny { .. }) {
             Ok(())
-        } else if asker.owner.as_ref() == Some(&approver.name) {
+        } else if asker
+            .owner
+            .as_ref()
+            .is_some_and(|owner| approver.is_named(owner))
+        {
             refuse("the agent's owner doesn't count toward its quorum")
         } else if !verdict
             .quorums
@@ -343,7 +352,7 @@ impl Request {
             .any(|quorum| approver.counts_toward(quorum))
         {
             refuse("you are not among its approvers")
-        } else if self.votes.iter().any(|vote| vote.name == approver.name) {
+        } else if self.votes.iter().any(|vote| approver.is_named(&vote.name)) {
             refuse("you have approved it already; it needs another person")
         } else {
             Ok(())

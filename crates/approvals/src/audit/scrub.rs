@@ -7,6 +7,7 @@ use holdpoint_policy::{Action, Call, Intent, Pattern, Remember};
 use serde_json::Value;
 
 use super::Entry;
+use crate::storable::is_too_deep;
 use crate::{Answer, Question};
 
 /// Bytes kept of a command, path or URL, and of a tool's arguments together.
@@ -68,7 +69,7 @@ fn call(call: &mut Call) -> bool {
     if !call.arguments.is_null() {
         redact_json(&mut call.arguments);
         let mut whole = call.arguments.to_string();
-        if shorten(&mut whole, MAX_TEXT) {
+        if shorten(&mut whole, MAX_TEXT) || is_too_deep(&call.arguments) {
             call.arguments = Value::String(whole);
             cut = true;
         }

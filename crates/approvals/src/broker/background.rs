@@ -11,7 +11,7 @@ use super::{Notice, Shared, Transaction};
 use crate::audit::{Entry, chain, scrub};
 use crate::store::params;
 use crate::time::DAY;
-use crate::{Result, now};
+use crate::{Millis, Result, now};
 
 /// How long an entry waits for company. A crash loses at most this much, and the write under way.
 const FLUSH_DELAY: Duration = Duration::from_millis(50);
@@ -158,18 +158,31 @@ impl Shared {
 impl Transaction<'_> {
     /// Keeps the store bounded: the log by its settings, requests for a day, sessions for a month.
     pub(super) fn discard_old_records(&mut self) -> Result<()> {
+        let now = self.retention_clock()?;
         let keep = self.shared.limits.lock().log;
         if let Some(keep) = keep {
-            chain::prune(self.db, keep, self.now)?;
+            chain::prune(self.db, keep, now)?;
         }
         self.db.execute(
             "DELETE FROM requests WHERE is_open = 0 AND expires_at < $1",
-            params![self.now - DAY],
+            params![now - DAY],
         )?;
         self.db.execute(
             "DELETE FROM sessions WHERE last_seen < $1 AND paused = 0 \
              AND NOT EXISTS (SELECT 1 FROM grants WHERE holder = sessions.id)",
-            params![self.now - 30 * DAY],
+            params![now - 30 * DAY],
         )
+    }
+
+    /// The time by which records age. It follows the wall clock, but gains at most a day for each
+    /// hour that the broker runs, so a clock that is set years ahead doesn't empty the log.
+    fn retention_clock(&mut self) -> Result<Millis> {
+        let last: Option<Millis> = self.db.value("retention_clock")?;
+        let ran =
+            std::mem::replace(&mut *self.shared.retention_read_at.lock(), Instant::now()).elapsed();
+        let gain = Millis::try_from(ran.as_millis() * 24).unwrap_or(DAY);
+        let last = last.unwrap_or(self.shared.opened_at);
+        let now = self.now.min(last.saturating_add(gain));
+        self.db.set_value("retention_clock", &now).map(|()| now)
     }
 }

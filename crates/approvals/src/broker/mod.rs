@@ -75,6 +75,8 @@ struct Shared {
     live_sessions: Mutex<HashMap<String, sessions::Live>>,
     known_tokens: Mutex<(u64, HashMap<String, Token>)>,
     backlog: background::Backlog,
+    opened_at: Millis,
+    retention_read_at: Mutex<Instant>,
     /// When the requests that a timeout allows were filed, by a clock that can't jump.
     filed: Mutex<HashMap<String, Instant>>,
 }
@@ -188,6 +190,8 @@ impl Broker {
             live_sessions: Mutex::default(),
             known_tokens: Mutex::default(),
             backlog: background::Backlog::default(),
+            opened_at: now(),
+            retention_read_at: Mutex::new(Instant::now()),
             filed: Mutex::default(),
         });
         let listener = Arc::downgrade(&shared);

@@ -32,6 +32,7 @@ impl Broker {
         own_id: Option<&str>,
         ticket: Option<&str>,
     ) -> Result<Request> {
+        crate::storable::check(&question.call)?;
         self.shared.change(|transaction| {
             if let Some(request) = transaction.collect(&question.fingerprint, ticket)? {
                 return Ok(request);

@@ -40,6 +40,7 @@ impl Broker {
         call: &Call,
         find_project: impl FnOnce() -> (PathBuf, PathBuf),
     ) -> Result<Arc<Standing>> {
+        crate::storable::check(call)?;
         let shared = &self.shared;
         let id = asker.session_id(&call.agent, &call.session);
         let generation = shared.generation.load(Ordering::SeqCst);

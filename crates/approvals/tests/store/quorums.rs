@@ -38,9 +38,9 @@ fn a_quorum_takes_different_listed_people_other_than_the_owner() {
     assert_eq!(vote(person("first", "sre")), Ok(Status::Pending));
     for unfit in [
         user(),
-        person("owner", "sre"),
+        person("Owner", "sre"),
         person("outsider", "sales"),
-        person("first", "sre"),
+        person("FIRST", "sre"),
     ] {
         assert!(matches!(vote(unfit), Err(Error::Forbidden(_))));
     }

@@ -1,5 +1,6 @@
 //! Asking, answering and collecting.
 
+use holdpoint_approvals::audit::{Entry, Filter};
 use holdpoint_approvals::{Answer, Error, Limits, MAX_PENDING_PER_SESSION, Status};
 use holdpoint_policy::settings::Approval;
 use holdpoint_policy::{Scope, Timeout};
@@ -191,6 +192,26 @@ fn an_answer_wider_than_offered_changes_nothing() {
         (broker.pending().unwrap(), broker.grants().unwrap()),
         (vec![request], vec![])
     );
+}
+
+#[test]
+fn arguments_too_deep_to_read_back_never_spoil_a_list() {
+    let backend = Backend::new();
+    let broker = backend.broker();
+    let mut deep = question("s", "make");
+    deep.call.arguments = (0..126).fold(serde_json::Value::Null, |inner, _| vec![inner].into());
+    broker
+        .record(Entry {
+            at: holdpoint_approvals::now(),
+            call: Some(deep.call.clone()),
+            ..Entry::default()
+        })
+        .unwrap();
+    assert!(
+        matches!(broker.ask(deep, None, None), Err(Error::Invalid(why)) if why.contains("nested"))
+    );
+    assert_eq!(broker.pending().unwrap(), []);
+    assert!(broker.log(&Filter::default()).unwrap().records[0].entry.cut);
 }
 
 #[test]
