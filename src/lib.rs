@@ -15,7 +15,7 @@ mod channels;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", target_os = "linux"))]
 mod confine;
 #[cfg(feature = "cli")]
 mod daemon;

@@ -71,6 +71,9 @@ fn identify(daemon: &Daemon, stream: &UnixStream, message: &RequesterMessage) ->
         | RequesterMessage::EndSession { origin, .. }
         | RequesterMessage::Attach { origin } => (origin, false),
     };
+    #[cfg(not(target_os = "linux"))]
+    let confined = false;
+    #[cfg(target_os = "linux")]
     let confined = crate::confine::holds(daemon.home(), stream)
         .map_err(|error| Error::Forbidden(format!("the caller can't be identified: {error}")))?;
     let level = if confined {
