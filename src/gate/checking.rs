@@ -130,7 +130,11 @@ impl Gate {
             Some(request) => request.status == Status::Used,
             None => verdict.effect == Effect::Allow,
         };
-        if runs && let (Some(source), None) = (&verdict.taints, &session.taint) {
+        // Another door decides a deferred call, in a session of its own, and may let it run.
+        let is_deferred = submission.on_ask == OnAsk::Defer && verdict.effect == Effect::Ask;
+        if (runs || is_deferred)
+            && let (Some(source), None) = (&verdict.taints, &session.taint)
+        {
             self.broker().taint(session, source)?;
         }
         if let Some(request) = request {
