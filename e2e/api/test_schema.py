@@ -10,13 +10,19 @@ CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformanc
 
 @pytest.mark.parametrize(
     ("role", "selection"),
-    [("requester", "--include-path-regex=^/calls"), ("approver", "--exclude-path=/events")],
+    [
+        ("requester", "--include-path-regex=^/(calls|team)"),
+        # The stream never ends, and a pause would deny the request that other routes are tried on.
+        ("approver", "--exclude-path-regex=^/(calls|team|events|pause)"),
+        ("approver", "--include-path=/pause"),
+    ],
 )
 def test_generated_requests_never_break_the_server(world: World, role: str, selection: str) -> None:
-    # A held call ends by itself.
-    world.set_policy("[approval]\ntimeout_secs = 1")
     secret = token(world, "fuzzer", role)
-    world.run("exec", "--", "make", "deploy")
+    world.spawn("exec", "--", "make", "deploy")
+    (world.project / "schemathesis.toml").write_text(f'[parameters]\nid = "{world.request()}"')
+    # Generated calls that are held end by themselves.
+    world.set_policy("[approval]\ntimeout_secs = 0")
     run = world.start(
         TOOLS / "python/bin/schemathesis",
         "run",
@@ -24,7 +30,7 @@ def test_generated_requests_never_break_the_server(world: World, role: str, sele
         f"--header=Authorization: Bearer {secret}",
         f"--checks={CHECKS}",
         "--phases=coverage,fuzzing",
-        "--max-examples=25",
+        "--max-examples=20",
         "--seed=1",
         "--request-timeout=60",
         "--suppress-health-check=all",

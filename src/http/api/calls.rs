@@ -24,6 +24,7 @@ pub struct NewCall {
     #[serde(default)]
     arguments: Value,
     /// The absolute folder that relative paths start from.
+    #[schemars(regex(pattern = "^/"))]
     cwd: PathBuf,
     /// The caller's name for its session. Without one, the token is one session.
     #[serde(default)]
@@ -34,6 +35,7 @@ pub struct NewCall {
     #[serde(default)]
     wait: Wait,
     /// The id for its request, should it ask: 8 to 128 letters, digits, `_` and `-`.
+    #[schemars(regex(pattern = "^[A-Za-z0-9_][A-Za-z0-9_-]{7,127}$"))]
     id: Option<String>,
     /// Extra rules, which only tighten.
     #[serde(default)]
