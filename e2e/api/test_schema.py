@@ -28,6 +28,8 @@ def test_generated_requests_never_break_the_server(world: World, role: str, sele
         "run",
         f"{server_url(world)}/openapi.json",
         f"--header=Authorization: Bearer {secret}",
+        # A forwarded caller has no disk here, so a generated search of `/` walks nothing.
+        "--header=X-Forwarded-For: 127.0.0.1",
         f"--checks={CHECKS}",
         "--phases=coverage,fuzzing",
         "--max-examples=20",
