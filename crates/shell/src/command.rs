@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::arg::Arg;
 use crate::pattern;
 use crate::table::{self, Token};
-use crate::value::{Arg, Shape};
+use crate::value::Shape;
 
 /// One simple command that could run.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -29,15 +29,19 @@ impl Filter {
         let picked = if self.names.is_empty() {
             !(self.skips_hidden && name.starts_with('.'))
         } else {
-            any_matches(&self.names, name)
+            self.picks(name)
         };
-        picked && !any_matches(&self.skipped_files, name)
+        picked && any_matches(&self.skipped_files, name) != Some(true)
     }
 
     /// Whether a folder of this name is entered, leaving aside what git ignores.
     pub fn enters_folder(&self, name: &str) -> bool {
-        let hidden = self.skips_hidden && name.starts_with('.') && !any_matches(&self.names, name);
-        !hidden && !any_matches(&self.skipped_folders, name)
+        let hidden = self.skips_hidden && name.starts_with('.') && !self.picks(name);
+        !hidden && any_matches(&self.skipped_folders, name) != Some(true)
+    }
+
+    fn picks(&self, name: &str) -> bool {
+        any_matches(&self.names, name) != Some(false)
     }
 
     /// Whether a file or folder of this name would fall apart into a flag or a path elsewhere, as
@@ -61,6 +65,8 @@ pub(crate) fn is_sweeping(glob: &str) -> bool {
     glob.contains('*') && glob_of.literal_count() <= glob.matches('.').count()
 }
 
-fn any_matches(globs: &[String], name: &str) -> bool {
-    globs.iter().any(|glob| wildcard(glob, name))
+/// None if the globs are too many or too long to try on every file of a tree.
+fn any_matches(globs: &[String], name: &str) -> Option<bool> {
+    let is_cheap = globs.len() <= 64 && globs.iter().all(|glob| glob.len() <= 256);
+    is_cheap.then(|| globs.iter().any(|glob| wildcard(glob, name)))
 }

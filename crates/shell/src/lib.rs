@@ -4,6 +4,7 @@
 //! does by the `table`. There are no rules here, only the [`Pattern`] that rules are made of.
 
 mod analysis;
+mod arg;
 mod command;
 mod disk;
 mod environment;

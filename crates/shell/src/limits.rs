@@ -6,6 +6,8 @@ pub(crate) const LINE_BYTES: usize = 2 * 1024 * 1024;
 pub(crate) const NESTING: usize = 40;
 /// Simple commands judged, counting each pass through a loop.
 pub(crate) const COMMANDS: usize = 20_000;
+/// Words in one command, after expansion.
+pub(crate) const WORDS: usize = 5_000;
 /// Bytes parsed or produced by expansions, in all.
 pub(crate) const WORK_BYTES: usize = 32 * 1024 * 1024;
 /// Words from one glob or brace expression. Beyond it they are not followed one by one.
@@ -14,6 +16,8 @@ pub(crate) const EXPANDED_WORDS: usize = 1_000;
 pub(crate) const GLOB_ENTRIES: usize = 50_000;
 /// Passes through a loop with a known list. A longer list is judged as an unknown one.
 pub(crate) const LOOP_PASSES: usize = 256;
+/// Bytes in a working folder or a glob. A longer one is not followed.
+pub(crate) const PATH_BYTES: usize = 4096;
 /// States of the shell that are followed apart before they are merged.
 pub(crate) const WORLDS: usize = 8;
 
@@ -37,8 +41,8 @@ impl Excess {
                  commands. Split it into simpler commands."
             ),
             Self::Work => format!(
-                "The command line comes to more than {COMMANDS} commands or {} MiB once its loops \
-                 and variables are expanded. Split it into simpler commands.",
+                "Once expanded, the command line comes to more than {COMMANDS} commands, {WORDS} \
+                 words in one command, or {} MiB. Split it into simpler commands.",
                 WORK_BYTES >> 20
             ),
         }

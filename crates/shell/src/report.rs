@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::{Access, Analysis, Fetch, Finding, Guard, Mode, Place};
-use crate::command::{Command, Nature, Remote, Word};
+use crate::command::{Command, Nature, Remote, Reuse, Word};
 use crate::disk::{Disk, FileKind};
 use crate::syntax::Span;
 
@@ -54,7 +54,10 @@ impl History {
 
     /// Grows whenever something is added.
     pub(crate) fn progress(&self) -> usize {
-        self.written.len() + self.downloaded.len() + usize::from(self.is_disturbed)
+        self.written.len()
+            + self.downloaded.len()
+            + self.copies.len()
+            + usize::from(self.is_disturbed)
     }
 }
 
@@ -116,6 +119,22 @@ impl Report {
         index
     }
 
+    pub(crate) fn command_count(&self) -> usize {
+        self.analysis.commands.len()
+    }
+
+    /// If nothing may be saved for a command from `from` on, nothing may be for their `launcher`.
+    pub(crate) fn share_reuse(&mut self, launcher: usize, from: usize) {
+        let commands = &mut self.analysis.commands;
+        let is_never = commands
+            .iter()
+            .skip(from)
+            .any(|it| it.reuse == Reuse::Never);
+        if let Some(launcher) = commands.get_mut(launcher).filter(|_| is_never) {
+            launcher.reuse = Reuse::Never;
+        }
+    }
+
     pub(crate) fn access(&mut self, access: Access, is_download: bool) {
         self.history.is_disturbed |= access.mode == Mode::Delete;
         if let (Mode::Write, Place::Known(path)) = (access.mode, &access.place) {
@@ -163,6 +182,7 @@ impl Report {
         let command = Command {
             words: vec![Word::unseen()],
             span: span.clone(),
+            reuse: Reuse::Never,
             ..Command::default()
         };
         add(&mut self.analysis.commands, command, |a, b| {

@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::filter::Filter;
-use crate::syntax::Span;
-use crate::table::Token;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
@@ -38,6 +36,8 @@ pub(crate) enum Shape {
     Numbered,
     /// Known text around hashes or names of branches, which are never flags.
     Token,
+    /// Lines that start with an integer and a colon, as from `grep -n`.
+    NumberedLines,
     /// Paths that a program has listed.
     Paths(Rc<Found>),
     /// The path of a process substitution that prints this.
@@ -163,6 +163,11 @@ impl Value {
         }
     }
 
+    /// Whether its shape is of use only to the next command of a pipeline.
+    pub(crate) fn is_only_a_stream(&self) -> bool {
+        self.shape() == Some(&Shape::NumberedLines) || self.found().is_some_and(|it| it.null_ended)
+    }
+
     pub(crate) fn is_downloaded(&self) -> bool {
         self.unknown().is_some_and(|unknown| unknown.downloaded)
     }
@@ -264,7 +269,7 @@ impl Shape {
         match self {
             Self::Integer | Self::Numbered => Self::Numbered,
             Self::Token => Self::Token,
-            Self::Paths(_) | Self::Pipe(_) | Self::Any => Self::Any,
+            Self::NumberedLines | Self::Paths(_) | Self::Pipe(_) | Self::Any => Self::Any,
         }
     }
 }
@@ -290,81 +295,5 @@ impl From<&str> for Value {
 impl Default for Value {
     fn default() -> Self {
         Self::Known(String::new())
-    }
-}
-
-/// One word of a command after expansion.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Arg {
-    pub(crate) value: Value,
-    /// The source text, if the value is unknown.
-    pub(crate) written: String,
-    pub(crate) span: Span,
-    /// The glob that it is a match of.
-    pub(crate) glob: Option<Rc<str>>,
-}
-
-impl Arg {
-    pub(crate) fn new(value: Value, written: &str, span: &Span) -> Self {
-        let written = if value.known().is_some() { "" } else { written };
-        Self {
-            value,
-            written: written.to_owned(),
-            span: span.clone(),
-            glob: None,
-        }
-    }
-
-    /// Another value in this word's place.
-    pub(crate) fn with(&self, value: Value) -> Self {
-        Self::new(value, self.text(), &self.span)
-    }
-
-    pub(crate) fn known(&self) -> Option<&str> {
-        self.value.known()
-    }
-
-    pub(crate) fn is(&self, text: &str) -> bool {
-        self.known() == Some(text)
-    }
-
-    /// Whether it could be a flag, though its known start doesn't say so.
-    pub(crate) fn may_be_flag(&self) -> bool {
-        let value = &self.value;
-        value.spills() || value.shape() == Some(&Shape::Any) && value.prefix().is_empty()
-    }
-
-    /// The value, or else the source text.
-    pub(crate) fn text(&self) -> &str {
-        self.known().unwrap_or(&self.written)
-    }
-}
-
-impl Token for Arg {
-    fn start(&self) -> &str {
-        self.value.prefix()
-    }
-
-    fn is_whole(&self) -> bool {
-        self.known().is_some()
-    }
-}
-
-/// Where a command's standard input comes from.
-#[derive(Clone, Debug, Default)]
-pub(crate) enum Input {
-    /// Whatever the line itself was given.
-    #[default]
-    Inherited,
-    /// A pipe, a file or a heredoc.
-    Data(Value),
-}
-
-impl Input {
-    pub(crate) fn value(&self) -> Option<&Value> {
-        match self {
-            Self::Inherited => None,
-            Self::Data(value) => Some(value),
-        }
     }
 }

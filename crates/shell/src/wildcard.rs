@@ -59,6 +59,9 @@ impl Wildcard {
 
     /// Appends a character, which is a wildcard only if `active`.
     pub(crate) fn push(&mut self, c: char, active: bool) {
+        if active && c == '*' && self.0.last() == Some(&Step::AnyText) {
+            return;
+        }
         self.0.push(match c {
             '*' if active => Step::AnyText,
             '?' if active => Step::AnyChar,

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::{Fit, Pattern};
 use crate::command::{Command, Reuse, Word};
-use crate::table::{Mark, Program, Reading, Role};
+use crate::table::{Mark, Program, Reading, Role, Slot};
 
 /// First operands after which an unknown program probably runs whatever it is given.
 const RUNNING_VERBS: [&str; 10] = [
@@ -41,7 +42,7 @@ pub(crate) fn exact(command: &Command) -> Option<String> {
     } else {
         command.written_words()
     };
-    spell(command, words).filter(|_| command.reuse <= Reuse::Exact)
+    spell(command, words).filter(|it| command.reuse <= Reuse::Exact && covers(it, command))
 }
 
 pub(crate) fn reusable(command: &Command) -> Option<String> {
@@ -53,7 +54,12 @@ pub(crate) fn reusable(command: &Command) -> Option<String> {
         return None;
     }
     let kept = command.words.get(..kept_count(&command.words)?)?;
-    Some(spell(command, kept)? + " *")
+    Some(spell(command, kept)? + " *").filter(|it| covers(it, command))
+}
+
+/// Not every doubt can be spelt: `PATH+=:x` has no one value.
+fn covers(pattern: &str, command: &Command) -> bool {
+    Pattern::parse(pattern).is_ok_and(|it| it.covers(command) == Fit::Yes)
 }
 
 fn is_variable(command: &Command, name: &str) -> bool {
@@ -69,9 +75,10 @@ fn spell(command: &Command, words: &[Word]) -> Option<String> {
     {
         pattern += &format!("{}={} ", doubt.name, quote(doubt.value.as_deref()?));
     }
-    // A first word like `a=b` would be read back as a variable.
-    let is_spellable = words.iter().all(|word| word.known) && !words.first()?.text.contains('=');
-    is_spellable.then(|| pattern + &join(words))
+    words
+        .iter()
+        .all(|word| word.known)
+        .then(|| pattern + &join(words))
 }
 
 /// How many leading words a reusable pattern keeps. None if the rest could make it run anything.
@@ -93,9 +100,10 @@ fn kept_count(words: &[Word]) -> Option<usize> {
         .map(|(index, role)| ((index, 0), role));
     for ((index, offset), role) in values.chain(operands) {
         match role {
-            Role::Code => return None,
             Role::Script if reading.operands.contains(&index) => return Some(index + 1),
+            Role::Code | Role::Script => return None,
             Role::Launch | Role::Command | Role::Module => {
+                let index = reading.separator.map_or(index, |at| index.max(at + 1));
                 let inner = words.get(index..).filter(|_| offset == 0)?;
                 let count = if Program::find(&inner.first()?.text).is_some() {
                     kept_count(inner)?
@@ -108,10 +116,9 @@ fn kept_count(words: &[Word]) -> Option<usize> {
         }
     }
     let traits = &program.spec().traits;
-    let is_lost = program.has_subcommands && traits.operands.is_empty();
-    let runs_operand = |slot: &crate::table::Slot| {
-        matches!(slot.role, Role::Script | Role::Launch | Role::Command)
-    };
+    let is_lost = program.has_subcommands;
+    let runs_operand =
+        |slot: &Slot| matches!(slot.role, Role::Script | Role::Launch | Role::Command);
     if traits.has(Mark::Interpreter) || traits.operands.iter().any(runs_operand) {
         return None;
     }
@@ -124,7 +131,13 @@ fn kept_count(words: &[Word]) -> Option<usize> {
                 .flags
                 .iter()
                 .all(|it| it.flag.is_some() || it.word + 1 != index);
-            (is_sure && !(is_lost && runs_more(words.get(index)?))).then_some(index + 1)
+            let word = words.get(index)?;
+            let is_open = if is_lost {
+                runs_more(word)
+            } else {
+                is_wrapper(word)
+            };
+            (is_sure && !is_open).then_some(index + 1)
         }
     }
 }
@@ -156,12 +169,13 @@ fn kept_of_stranger(words: &[Word]) -> Option<usize> {
 }
 
 fn runs_more(word: &Word) -> bool {
-    let is_wrapper = |it: &Program| {
-        it.spec()
-            .traits
-            .operands
-            .iter()
-            .any(|slot| slot.role == Role::Command)
-    };
-    RUNNING_VERBS.contains(&word.text.as_str()) || Program::find(&word.text).is_some_and(is_wrapper)
+    RUNNING_VERBS.contains(&word.text.as_str()) || is_wrapper(word)
+}
+
+fn is_wrapper(word: &Word) -> bool {
+    let slots = Program::find(&word.text).map(|it| &it.spec().traits.operands);
+    slots
+        .into_iter()
+        .flatten()
+        .any(|slot| slot.role == Role::Command)
 }

@@ -6,7 +6,7 @@ use super::Fit;
 use super::align::{Item, align};
 use super::term::Term;
 use crate::command::Word;
-use crate::table::{self, Given, Program, Reading, Role, Token};
+use crate::table::{self, Given, Reading, Role, Token};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Spelling {
@@ -61,6 +61,7 @@ impl Spelling {
             .and_then(|at| terms.get(*at))
             .filter(|it| it.is_literal && first.is_literal);
         let is_plain = |term: &&Term| term.start.starts_with(|c: char| c.is_alphanumeric());
+        // With a flag in the pattern, the word may stand for that flag's value.
         let is_first = reading.flags.is_empty();
         keywords.extend(
             stray
@@ -113,7 +114,7 @@ impl Spelling {
     fn fit_operands(&self, reading: &Reading, words: &[Word]) -> Fit {
         let subcommands = reading
             .subcommands()
-            .map(|it| (Cow::Owned(named(it)), Fit::No));
+            .map(|it| (Cow::Owned(known(it.name())), Fit::No));
         let mut strangers = reading
             .flags
             .iter()
@@ -130,7 +131,26 @@ impl Spelling {
                 Fit::from(may_be_value).min(Fit::Maybe),
             ))
         });
-        let all: Vec<(Cow<'_, Word>, Fit)> = subcommands.chain(operands).collect();
+        // To a pattern, the value of an unknown flag is an operand: `--env prod`.
+        let attached = reading
+            .flags
+            .iter()
+            .filter(|it| it.flag.is_none() && !self.flags.is_empty())
+            .filter_map(|it| {
+                let (index, offset) = it.value?;
+                let value = words.get(index).filter(|it| it.known)?.text.get(offset..)?;
+                Some((index, (Cow::Owned(known(value)), Fit::Yes)))
+            });
+        let mut rest: Vec<_> = reading
+            .operands
+            .iter()
+            .copied()
+            .zip(operands)
+            .chain(attached)
+            .collect();
+        rest.sort_by_key(|(index, _)| *index);
+        let all: Vec<(Cow<'_, Word>, Fit)> =
+            subcommands.chain(rest.into_iter().map(|it| it.1)).collect();
         let items = all.iter().map(|(word, if_skipped)| {
             let mut item = Item::wide(word);
             item.if_skipped = item.if_skipped.max(*if_skipped);
@@ -198,9 +218,9 @@ impl Spelling {
     }
 }
 
-fn named(program: &Program) -> Word {
+fn known(text: &str) -> Word {
     Word {
-        text: program.name().to_owned(),
+        text: text.to_owned(),
         known: true,
         ..Word::default()
     }

@@ -2,8 +2,9 @@
 
 use super::Run;
 use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
 use crate::command::Nature;
-use crate::value::{Arg, Shape, Value};
+use crate::value::{Shape, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Token<'a> {
@@ -91,7 +92,7 @@ impl Run<'_> {
     fn awk_command(&mut self, program: &Arg, code: Arg) {
         self.unusual("The awk program runs a command.");
         if code.known().is_some() {
-            self.run_code(code).input = Some(crate::value::Input::Data(Value::any()));
+            self.run_code(code).input = Some(crate::arg::Input::Data(Value::any()));
         } else {
             self.opaque(
                 &program.span,

@@ -1,13 +1,15 @@
-//! Programs that copy, move, pack and change files.
+//! Programs that copy, move, change and delete files.
 
 use std::path::Path;
 
 use super::Run;
 use crate::analysis::{Mode, Reach};
-use crate::command::{Nature, Remote};
+use crate::arg::Arg;
+use crate::command::Remote;
+use crate::filter::{Filter, is_sweeping};
 use crate::report::Copied;
 use crate::table::{Caution, Mark, Role, Special, file_name};
-use crate::value::{Arg, Value};
+use crate::value::Value;
 
 impl Run<'_> {
     /// `cp`, `mv`, `ln`, `rsync` and `scp`: sources, then a destination.
@@ -50,11 +52,7 @@ impl Run<'_> {
             self.depart(kind, source, reach.clone());
         }
         if self.reading.has("--delete") && !is_remote {
-            self.access(
-                &target,
-                Mode::Delete,
-                Reach::Beneath(crate::Filter::default()),
-            );
+            self.access(&target, Mode::Delete, Reach::Beneath(Filter::default()));
         }
     }
 
@@ -158,6 +156,24 @@ impl Run<'_> {
         self.access(&file.with(copy), Mode::Write, Reach::Itself);
     }
 
+    pub(super) fn delete(&mut self, arg: &Arg, reach: Reach) {
+        // Deleting `dir/*` empties `dir`, even if there is nothing in it yet.
+        let glob = arg.glob.as_deref().map(|glob| glob.trim_end_matches('/'));
+        let (folder, name) = glob
+            .map(|it| it.rsplit_once('/').unwrap_or((".", it)))
+            .unzip();
+        if let Some((folder, name)) = folder.zip(name).filter(|(_, name)| is_sweeping(name)) {
+            let filter = Filter {
+                skips_hidden: !name.starts_with('.'),
+                skipped_folders: Vec::from_iter((reach == Reach::Itself).then(|| "*".to_owned())),
+                ..Filter::default()
+            };
+            let folder = arg.with(Value::Known(format!("{folder}/")));
+            self.access(&folder, Mode::Delete, Reach::Beneath(filter));
+        }
+        self.access(arg, Mode::Delete, reach);
+    }
+
     pub(super) fn dd(&mut self) {
         for arg in self.operand_args() {
             match arg.value.prefix().split_once('=') {
@@ -199,149 +215,5 @@ impl Run<'_> {
         files
             .into_iter()
             .for_each(|file| self.apply(Role::Write, file));
-    }
-
-    pub(super) fn tar(&mut self) {
-        // The old form `tar czf x.tgz dir` puts the values after all the letters.
-        if let Some(letters) = self
-            .args
-            .get(1)
-            .filter(|it| !it.value.prefix().starts_with('-'))
-        {
-            return self.old_tar(letters);
-        }
-        let creates = ["-c", "-r", "-u", "-A", "--delete"]
-            .iter()
-            .any(|it| self.reading.has(it));
-        if let Some(archive) = self.value_of("-f") {
-            if archive
-                .value
-                .prefix()
-                .split('/')
-                .next()
-                .is_some_and(|it| it.contains(':'))
-            {
-                self.unusual("An archive's name with a colon means another machine.");
-                self.remote(&archive);
-            }
-            if !archive.is("-") {
-                self.access(
-                    &archive,
-                    if creates { Mode::Write } else { Mode::Read },
-                    Reach::Itself,
-                );
-            }
-        }
-        let mut folders = self
-            .reading
-            .flags
-            .iter()
-            .filter(|it| it.is("-C"))
-            .peekable();
-        for index in self.reading.operands.iter().chain([&usize::MAX]) {
-            while let Some(folder) = folders
-                .next_if(|it| it.word < *index)
-                .and_then(|it| self.value(it))
-            {
-                self.apply(Role::Folder, &folder);
-            }
-            match self.args.get(*index).filter(|_| creates) {
-                Some(file) if self.reading.has("--remove-files") => {
-                    self.search(file);
-                    self.delete(file, Reach::Tree);
-                }
-                Some(file) => self.search(file),
-                None => {}
-            }
-        }
-        if self.reading.has("-x") && !self.reading.has("-O") {
-            self.access(&self.here(), Mode::Write, Reach::Itself);
-        }
-    }
-
-    fn old_tar(&mut self, letters: &Arg) {
-        let Some(text) = letters.known().filter(|it| it.len() < 32) else {
-            return self.caution(Caution::Opaque, &letters.span);
-        };
-        let mut rest = self.args.iter().skip(2).cloned();
-        let mut words = Vec::from_iter(self.args.first().cloned());
-        for letter in text.chars() {
-            words.push(letters.with(Value::Known(format!("-{letter}"))));
-            words.extend(
-                "bCfFgHIKLNTVX"
-                    .contains(letter)
-                    .then(|| rest.next())
-                    .flatten(),
-            );
-        }
-        words.extend(rest);
-        if words.get(1).is_some_and(|it| it.text().starts_with('-')) {
-            let written = std::mem::take(&mut self.command().words);
-            self.usage = super::describe(&words, &self.span(), &self.site);
-            self.command().full_words = Some(std::mem::replace(&mut self.command().words, written));
-            self.command().reuse = self.command().reuse.max(crate::command::Reuse::Exact);
-        }
-    }
-
-    /// The files that a patch changes, if its text can be had.
-    pub(super) fn patch(&mut self, source: &Arg) {
-        let text = if source.is("-") || source.is(".") {
-            self.site
-                .input
-                .value()
-                .and_then(Value::known)
-                .map(str::to_owned)
-        } else {
-            self.access(source, Mode::Read, Reach::Itself);
-            let path = source.known().and_then(|it| self.site.path(it));
-            let path = path.filter(|it| !self.site.history.has_written(it));
-            path.and_then(|it| self.site.around.disk.read(&it))
-        };
-        if self.command().nature == Nature::Looks {
-            return;
-        }
-        let strip = self
-            .value_of("-p")
-            .and_then(|it| it.known()?.parse::<usize>().ok());
-        let Some(text) = text else {
-            let unknown = Arg::new(Value::any(), "the files that the patch names", &source.span);
-            return self.access(&unknown, Mode::Write, Reach::Itself);
-        };
-        let headers = [
-            "+++ ",
-            "--- ",
-            "*** ",
-            "rename to ",
-            "rename from ",
-            "copy to ",
-            "diff --git ",
-            "Index: ",
-        ];
-        for line in text.lines() {
-            let Some((header, names)) = headers
-                .iter()
-                .find_map(|it| Some((*it, line.strip_prefix(it)?)))
-            else {
-                continue;
-            };
-            let names = names.split('\t').next().unwrap_or(names);
-            let has_prefix = !header.starts_with(['r', 'c']);
-            for name in names.split(' ').filter(|it| *it != "/dev/null").take(2) {
-                let stripped = name
-                    .splitn(strip.unwrap_or(1).saturating_add(1), '/')
-                    .last()
-                    .filter(|_| has_prefix);
-                let value = if name.starts_with('"') {
-                    Value::any()
-                } else {
-                    stripped.unwrap_or(name).into()
-                };
-                self.access(
-                    &Arg::new(value, name, &source.span),
-                    Mode::Write,
-                    Reach::Itself,
-                );
-            }
-        }
     }
 }

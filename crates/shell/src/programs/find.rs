@@ -1,15 +1,14 @@
-//! `find` and `fd`: which paths they list, and what they do with them.
+//! `find`: which paths it lists, and what it does with them.
 
 use std::path::PathBuf;
 
 use super::wrappers::fill;
 use super::{Run, Task};
 use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
 use crate::command::Nature;
 use crate::environment::is_listed;
-use crate::filter::Filter;
-use crate::table::{Mark, Role};
-use crate::value::{Arg, Found, Input, Value};
+use crate::value::{Found, Value};
 
 const WITHOUT_VALUE: &str = "-depth -d -follow -daystart -mount -xdev -noleaf -nowarn -warn -empty \
     -executable -readable -writable -nouser -nogroup -true -false -quit -ignore_readdir_race \
@@ -125,7 +124,7 @@ impl<'a> Run<'a> {
     }
 
     /// Lists the roots, and returns all the paths beneath them if they are known.
-    fn listed<'r>(&mut self, roots: impl Iterator<Item = &'r Arg>) -> Option<Found> {
+    pub(super) fn listed<'r>(&mut self, roots: impl Iterator<Item = &'r Arg>) -> Option<Found> {
         let mut paths: Option<Vec<PathBuf>> = Some(Vec::new());
         for root in roots {
             self.access(root, Mode::List, Reach::Itself);
@@ -280,97 +279,6 @@ impl<'a> Run<'a> {
         let inner = self.run(Task::Command(words));
         inner.folder = inner.folder.take().filter(|_| !moves);
     }
-
-    pub(super) fn fd(&mut self) {
-        let start = self
-            .reading
-            .given("-x")
-            .or(self.reading.given("-X"))
-            .map(|it| it.word);
-        let (own, command): (Vec<usize>, _) = self
-            .reading
-            .operands
-            .iter()
-            .partition(|it| start.is_none_or(|start| **it < start));
-        let (args, here) = (self.args, self.here());
-        let extra: Vec<Arg> = self
-            .reading
-            .flags
-            .iter()
-            .filter(|it| it.is("--search-path"))
-            .filter_map(|it| self.value(it))
-            .collect();
-        let mut roots: Vec<&Arg> = own
-            .iter()
-            .skip(1)
-            .filter_map(|it| args.get(*it))
-            .chain(&extra)
-            .collect();
-        roots.extend(roots.is_empty().then_some(&here));
-        let endings = self
-            .reading
-            .flags
-            .iter()
-            .filter(|it| it.is("-e"))
-            .map(|it| self.value(it));
-        let endings: Option<Vec<String>> = endings
-            .map(|it| {
-                Some(any_case(&format!(
-                    "*.{}",
-                    it?.known()?.trim_start_matches('.')
-                )))
-            })
-            .collect();
-        let filter = self.filter();
-        let found = self
-            .listed(roots.into_iter())
-            .filter(|_| !self.reading.has("--format"))
-            .map(|found| Found {
-                filter: Filter {
-                    names: endings.unwrap_or_default(),
-                    opens_links: true,
-                    ..filter
-                },
-                unprefixed: start.is_none(),
-                null_ended: self.is(Mark::Null) && start.is_none(),
-                ..found
-            });
-        let paths = found.map_or_else(Value::any, Value::from);
-        if start.is_none() {
-            self.usage.output = Some(paths);
-            return;
-        }
-        let mut words: Vec<Arg> = command
-            .iter()
-            .filter_map(|it| args.get(*it))
-            .cloned()
-            .collect();
-        if let Some(end) = words
-            .iter()
-            .find(|it| it.is(";"))
-            .filter(|_| !words.last().is_some_and(|it| it.is(";")))
-        {
-            self.opaque(&end.span.clone(), "Put the command that `fd` runs last.");
-        }
-        words.retain(|it| !it.is(";"));
-        if !words.iter().any(|it| it.text().contains('{')) {
-            words.push(here.with("{}".into()));
-        }
-        for mark in ["{/}", "{//}", "{.}", "{/.}"] {
-            words
-                .iter_mut()
-                .for_each(|word| fill(word, mark, &Value::any()));
-        }
-        words
-            .iter_mut()
-            .for_each(|word| fill(word, "{}", &paths.several()));
-        self.run(Task::Command(words)).input = Some(Input::Data(Value::default()));
-        own.iter()
-            .take(1)
-            .filter_map(|it| args.get(*it))
-            .filter(|it| it.value.spills())
-            .for_each(|it| self.apply(Role::List, it));
-    }
 }
 
 fn narrow(tests: &mut Tests, test: &str, value: &str, is_negated: bool) {
@@ -397,7 +305,7 @@ fn narrow(tests: &mut Tests, test: &str, value: &str, is_negated: bool) {
     }
 }
 
-fn any_case(glob: &str) -> String {
+pub(super) fn any_case(glob: &str) -> String {
     let either = |c: char| match c.is_ascii_alphabetic() {
         true => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
         false if c.is_ascii() => c.to_string(),

@@ -1,12 +1,12 @@
-//! What the table can't say of git: its global options, revisions and pathspecs, hooks and aliases.
+//! What the table can't say of git: its global options, settings, hooks and aliases.
 
 use super::{Run, Task};
 use crate::analysis::{Mode, Reach};
-use crate::command::{Nature, Reuse};
+use crate::arg::Arg;
+use crate::command::Nature;
 use crate::environment::{is_idle_viewer, is_listed};
-use crate::filter::{Filter, is_sweeping};
-use crate::table::{Caution, Role, file_name};
-use crate::value::{Arg, Value};
+use crate::table::{Caution, file_name};
+use crate::value::Value;
 
 /// Settings that name no program and no file, in lower case.
 const HARMLESS_SETTINGS: &str = "user.name user.email color.* advice.* core.quotepath core.abbrev \
@@ -104,7 +104,12 @@ impl Run<'_> {
                     .as_str()
                     .into(),
             );
-            self.run(Task::Script { code, arguments }).is_launched = true;
+            self.run(Task::Script {
+                code,
+                arguments,
+                is_posix: true,
+            })
+            .is_launched = true;
         } else if meaning.split_whitespace().next() != name.known() {
             let words = ["git"].into_iter().chain(meaning.split_whitespace());
             let words = words.map(|it| name.with(it.trim_matches('\'').into()));
@@ -194,203 +199,5 @@ impl Run<'_> {
             .and_then(|it| it.to_str())
             .unwrap_or(".git/config");
         self.access(&self.here().with(file.into()), Mode::Write, Reach::Itself);
-    }
-
-    fn is_past_separator(&self, arg: &Arg) -> bool {
-        let separator = self
-            .reading
-            .separator
-            .and_then(|index| self.args.get(index));
-        separator.is_some_and(|it| it.span.start <= arg.span.start)
-    }
-
-    /// A revision, `revision:path`, or a path.
-    pub(super) fn revision(&mut self, arg: &Arg) {
-        let text = arg.value.sample();
-        if self.is_past_separator(arg) || arg.value.found().is_some() {
-            if arg.known().is_some() || arg.value.found().is_some() {
-                self.pathspec(arg, Mode::Read);
-            }
-        } else if let Some((_, path)) = text
-            .rsplit_once(':')
-            .filter(|(_, it)| !it.is_empty() && !it.starts_with('/'))
-        {
-            let top = self
-                .site
-                .repository()
-                .filter(|_| !path.starts_with("./") && !path.starts_with("../"));
-            let path = top.map_or_else(|| path.into(), |it| it.top.join(path));
-            self.access(
-                &arg.with(path.to_string_lossy().as_ref().into()),
-                Mode::Read,
-                Reach::Itself,
-            );
-        } else if let Some(text) = arg.known().filter(|it| {
-            it.starts_with(['/', '.']) && !it.starts_with("..")
-                || it.contains("../")
-                || self.site.exists(it)
-        }) {
-            // Given a path outside the repository, `git diff` compares whole folders.
-            let is_outside = self.reading.program().is_some_and(|it| it.name() == "diff")
-                && self.reading.operands.len() == 2
-                && self
-                    .operand_args()
-                    .iter()
-                    .any(|it| it.text().starts_with(['/', '.']) && !it.text().starts_with("./"));
-            let reach = if is_outside
-                && self.site.repository().is_none_or(|repo| {
-                    self.operand_args()
-                        .iter()
-                        .filter_map(|it| self.site.path(it.text()))
-                        .any(|it| !it.starts_with(&repo.top) || it.iter().any(|name| name == ".."))
-                }) {
-                Reach::Tree
-            } else {
-                Reach::Itself
-            };
-            self.access(&arg.with(text.into()), Mode::Read, reach);
-        }
-    }
-
-    /// A path, or a glob that git matches at any depth.
-    pub(super) fn pathspec(&mut self, arg: &Arg, mode: Mode) {
-        let text = arg.value.prefix();
-        if text.starts_with(":!") || text.starts_with(":^") || text.starts_with(":(exclude") {
-            return;
-        }
-        let plain = text
-            .strip_prefix(":(")
-            .and_then(|it| it.split_once(')'))
-            .map(|it| it.1);
-        let plain = plain.or(text.strip_prefix(":/")).unwrap_or(text);
-        match plain
-            .find(['*', '?', '['])
-            .filter(|_| arg.known().is_some())
-        {
-            Some(at) => {
-                let (fixed, _) = plain.split_at(at);
-                let name = file_name(plain);
-                let filter = Filter {
-                    names: vec![
-                        if fixed.len() + name.len() > plain.len() || name.starts_with('*') {
-                            name.to_owned()
-                        } else {
-                            format!("*{name}")
-                        },
-                    ],
-                    skips_ignored: true,
-                    ..Filter::default()
-                };
-                let folder = arg.with(fixed.rsplit_once('/').map_or(".", |it| it.0).into());
-                let is_broad = is_sweeping(name) && mode == Mode::Read;
-                self.access(
-                    &folder,
-                    mode,
-                    if is_broad {
-                        Reach::Itself
-                    } else {
-                        Reach::Beneath(filter)
-                    },
-                );
-            }
-            None if plain.len() < text.len() => self.access(
-                &arg.with(arg.value.after(text.len() - plain.len())),
-                mode,
-                Reach::Itself,
-            ),
-            None => self.access(arg, mode, Reach::Itself),
-        }
-    }
-
-    /// Git overwrites these files, and their changes are lost.
-    pub(super) fn discard(&mut self, arg: &Arg) {
-        self.limit_reuse(Reuse::Exact);
-        let top = self.site.repository().map(|it| it.top);
-        let is_everything = arg.glob.as_deref().is_some_and(is_sweeping)
-            || arg.known().is_some_and(|text| {
-                let is_all =
-                    |it: &str| matches!(it, "" | "." | ".." | ":" | ":(top)") || is_sweeping(it);
-                text.split('/').all(is_all)
-                    || text.starts_with(":!")
-                    || text.starts_with(":^")
-                    || self.site.path(text).is_some_and(|it| Some(it) == top)
-            });
-        if is_everything {
-            self.caution(Caution::LosesWork, &arg.span);
-        } else if arg
-            .known()
-            .is_some_and(|it| !it.contains(['*', '?', '[', ':']))
-        {
-            self.access(arg, Mode::Write, Reach::Tree);
-        } else {
-            self.pathspec(arg, Mode::Write);
-        }
-    }
-
-    /// `git checkout` switches branch, or overwrites files.
-    pub(super) fn checkout(&mut self) {
-        let creates =
-            self.reading.has("-b") || self.reading.has("-B") || self.reading.has("--orphan");
-        let operands = self.operand_args();
-        for (position, arg) in operands.iter().enumerate() {
-            let has_ending = |it: &str| {
-                file_name(it)
-                    .rsplit_once('.')
-                    .is_some_and(|it| it.1.starts_with(char::is_alphabetic) && it.1.len() > 1)
-            };
-            let is_path = match arg.known() {
-                _ if self.is_past_separator(arg) || position > 0 => true,
-                _ if creates || self.reading.separator.is_some() => false,
-                Some(text) => {
-                    self.site.exists(text)
-                        || text.contains(['*', '?', '[', ':'])
-                        || has_ending(text)
-                }
-                None => arg.value.found().is_some(),
-            };
-            if is_path {
-                self.unusual("It overwrites the changes in these files.");
-                self.apply(Role::Discard, arg);
-            }
-        }
-    }
-
-    /// With `--staged` alone, `git restore` only unstages.
-    pub(super) fn restore(&mut self) {
-        if !self.reading.has("--staged") || self.reading.has("--worktree") {
-            self.operands();
-        }
-    }
-
-    /// An operand of `git grep`: a revision, a path or a glob.
-    pub(super) fn git_search(&mut self, arg: &Arg) {
-        match arg.known() {
-            Some(text) if text.contains(['*', '?', '[']) && !is_sweeping(file_name(text)) => {
-                self.pathspec(arg, Mode::Read)
-            }
-            Some(text)
-                if !text.contains(['*', ':'])
-                    && (self.is_past_separator(arg) || self.site.exists(text)) =>
-            {
-                self.search(arg)
-            }
-            _ => {
-                self.revision(arg);
-                let is_narrowed = self
-                    .reading
-                    .separator
-                    .is_some_and(|at| self.reading.operands.last() > Some(&at));
-                if !is_narrowed || self.is_past_separator(arg) && !arg.text().starts_with(":!") {
-                    self.search(&self.here());
-                }
-            }
-        }
-    }
-
-    /// What `git push` sends: `+main` forces, and `:main` deletes.
-    pub(super) fn refspec(&mut self, arg: &Arg) {
-        if arg.value.prefix().starts_with(['+', ':']) && !arg.is(":") {
-            self.caution(Caution::ForcePush, &arg.span);
-        }
     }
 }

@@ -2,9 +2,10 @@
 
 use super::Run;
 use crate::analysis::{Fetch, Mode, Reach};
+use crate::arg::Arg;
 use crate::command::{Nature, Remote};
 use crate::table::{Role, file_name};
-use crate::value::{Arg, Value};
+use crate::value::Value;
 
 fn scheme(text: &str) -> Option<&str> {
     let (scheme, _) = text.split_once("://")?;

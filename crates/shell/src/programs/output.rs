@@ -4,19 +4,37 @@ use std::path::Path;
 
 use super::Run;
 use crate::analysis::{Mode, Place, Reach};
+use crate::arg::Arg;
 use crate::command::Nature;
 use crate::filter::Filter;
-use crate::table::{Mark, Prints, Role};
-use crate::value::{Arg, Found, Shape, Value};
+use crate::table::{Given, Mark, Prints, Role, file_name};
+use crate::value::{Found, Shape, Value};
+
+/// Flags of `git log` that choose commits and print nothing.
+const PICKING_COMMITS: &str = "-# -n --skip --all --grep --author --since --until --reverse \
+    --merges --no-merges --first-parent --follow -S -G --diff-filter";
+
+/// A format such as `+%Y-%m-%d`.
+fn is_date_stamp(format: &str) -> bool {
+    let is_field = |it: &str| {
+        it.strip_prefix(['Y', 'm', 'd', 'H', 'M', 'S', 'F', 'y'])
+            .is_some_and(|rest| rest.chars().all(|c| "-_T".contains(c)))
+    };
+    format
+        .strip_prefix("+%")
+        .is_some_and(|fields| fields.split('%').all(is_field))
+}
 
 impl Run<'_> {
     pub(super) fn output(&self) -> Option<Value> {
         let is_understood = self.usage.entry.command.nature <= Nature::Edits
             && self.reading.flags.iter().all(|it| it.stranger.is_none());
-        let kinds = || self.reading.traits().filter_map(|it| it.prints);
-        let prints = kinds()
-            .last()
-            .filter(|_| is_understood && kinds().skip(1).all(|it| it != Prints::Other))?;
+        // Flags that disagree on the output leave it unknown.
+        let mut by_flags = self.reading.traits().skip(1).filter_map(|it| it.prints);
+        let prints = by_flags.next().or(self.reading.spec()?.traits.prints)?;
+        if !is_understood || by_flags.any(|it| it != prints) {
+            return None;
+        }
         let operands = self.operand_args();
         if self.args.iter().any(|it| it.value.spills())
             || operands.iter().any(|it| it.may_be_flag()) && prints != Prints::Files
@@ -36,6 +54,15 @@ impl Run<'_> {
         match prints {
             Prints::Other => None,
             Prints::Integer => self.integer(&operands),
+            Prints::Numbered => self
+                .is_of_one_file(&operands)
+                .then(|| Value::of(Shape::NumberedLines)),
+            Prints::FirstField => {
+                let is = |flag, text| self.value_of(flag).is_some_and(|it| it.is(text));
+                let is_first = self.reading.flags.len() == 2 && is("-d", ":") && is("-f", "1");
+                let is_numbered = self.site.input.value()?.shape() == Some(&Shape::NumberedLines);
+                (is_first && is_numbered && !has_files).then(|| Value::of(Shape::Integer))
+            }
             Prints::Token => self.token(),
             Prints::Lines => self.lines().filter(|_| !has_files),
             Prints::Files => self.files(),
@@ -63,8 +90,21 @@ impl Run<'_> {
                 line(parent.trim_end_matches('/'))
                     .filter(|_| !parent.trim_matches('/').is_empty() && only != Some("/"))
             }
-            Prints::Name => line(Path::new(only?).file_name()?.to_str()?)
-                .filter(|_| only.is_some_and(|it| !it.ends_with('.'))),
+            Prints::Name => {
+                let known: Option<Vec<&str>> = self.args.iter().skip(1).map(Arg::known).collect();
+                let (path, ending) = match known?.as_slice() {
+                    [path] => (*path, ""),
+                    [path, ending] if !path.starts_with('-') => (*path, *ending),
+                    _ => return None,
+                };
+                let name = file_name(path.trim_end_matches('/'));
+                line(
+                    name.strip_suffix(ending)
+                        .filter(|it| !it.is_empty())
+                        .unwrap_or(name),
+                )
+                .filter(|_| !name.is_empty() && self.reading.flags.is_empty())
+            }
             Prints::Temporary => {
                 let folder = self.site.around.temp.unwrap_or(Path::new("/tmp"));
                 line(folder.join("tmp.XXXXXXXXXX").to_str()?).filter(|_| operands.is_empty())
@@ -72,58 +112,60 @@ impl Run<'_> {
         }
     }
 
-    /// `wc` and `grep -c` print a file's name too, and `date` prints what its format says.
+    /// Text made from a download is a download too.
+    pub(super) fn passed_download(&self) -> Option<Value> {
+        let is_fed = self.site.input.value().is_some_and(Value::is_downloaded);
+        let is_download = is_fed || self.args.iter().any(|it| self.site.is_download(it));
+        is_download.then(|| Value::any().changed(|it| it.downloaded = true))
+    }
+
+    /// With more than one file, `grep` prints their names too.
+    fn is_of_one_file(&self, operands: &[&Arg]) -> bool {
+        let files = operands.len() + usize::from(self.reading.has("--regexp"));
+        files <= 2
+            && !self.is(Mark::Recursive)
+            && !self.reading.has("--file")
+            && !operands.iter().any(|it| it.value.splits())
+    }
+
     fn integer(&self, operands: &[&Arg]) -> Option<Value> {
-        let is_plain = match self.reading.program()?.name() {
-            "wc" => operands.is_empty(),
-            "grep" | "rg" => {
-                operands.len() <= 2
-                    && !self.is(Mark::Recursive)
-                    && self.usage.entry.accesses.len() <= 1
-                    && !operands.iter().any(|it| it.value.splits())
+        let is_plain = match (self.reading.program()?.name(), operands) {
+            ("wc", _) => operands.is_empty(),
+            ("grep" | "rg", _) => self.is_of_one_file(operands),
+            ("date", [format]) if is_date_stamp(format.known()?) => {
+                return Some(Value::of(Shape::Token));
             }
-            "date" => matches!(operands, [format] if format.is("+%s") || format.is("+%s%N")),
-            "seq" | "expr" => operands
+            ("date", _) => matches!(operands, [format] if format.is("+%s") || format.is("+%s%N")),
+            ("seq" | "expr", _) => operands
                 .iter()
                 .all(|it| it.value.is_integer() || it.is("+") || it.is("*") || it.is("/")),
             _ => true,
         };
-        if self.reading.program()?.name() == "date" && !is_plain {
-            let is_digits = |format: &str| {
-                format.starts_with("+%")
-                    && format.split('%').skip(1).all(|it| {
-                        it.starts_with(['Y', 'm', 'd', 'H', 'M', 'S', 'F', 'y'])
-                            && it.chars().skip(1).all(|c| "-_T".contains(c))
-                    })
-            };
-            return matches!(operands, [format] if format.known().is_some_and(is_digits))
-                .then(|| Value::of(Shape::Token));
-        }
         is_plain.then(|| Value::of(Shape::Integer))
     }
 
-    /// Git prints hashes or names of branches, unless a format says otherwise.
+    /// Git prints hashes or names of branches, unless a flag adds to them.
     fn token(&self) -> Option<Value> {
-        let formats = self.reading.flags.iter().filter(|it| it.is("--format"));
-        let is_hash = |it: Arg| {
-            matches!(
-                it.known().map(|it| it
-                    .trim_start_matches("tformat:")
-                    .trim_start_matches("format:")),
-                Some("%H" | "%h")
-            )
-        };
-        let is_plain = formats
-            .into_iter()
-            .all(|it| self.value(it).is_some_and(is_hash));
-        // `git rev-parse` echoes what it doesn't know.
-        let echoes = self.reading.separator.is_some()
-            && self.reading.program()?.name() == "rev-parse"
-            || self
-                .operand_args()
+        let is_log = matches!(
+            self.reading.program()?.name(),
+            "log" | "whatchanged" | "list" | "show" | "reflog"
+        );
+        let is_plain = |given: &Given| match self.value(given) {
+            Some(format) if given.is("--format") => ["%H", "%h", "format:%H", "format:%h"]
                 .iter()
-                .any(|it| it.value.sample().contains([' ', '\n', '\t', '*', '?', '[']));
-        (is_plain && !echoes).then(|| Value::of(Shape::Token))
+                .any(|it| format.is(it)),
+            _ => !is_log || PICKING_COMMITS.split(' ').any(|flag| given.is(flag)),
+        };
+        // `git rev-parse` echoes what it doesn't know.
+        let is_odd = |it: &&Arg| {
+            it.value.sample().contains([' ', '\n', '\t', '*', '?', '['])
+                || it.text().starts_with('-')
+        };
+        let echoes = self.reading.program()?.name() == "rev-parse"
+            && (self.reading.separator.is_some() || self.operand_args().iter().any(is_odd));
+        let shows_more = is_log && self.reading.program()?.name() != "log";
+        (self.reading.flags.iter().all(is_plain) && !echoes && !shows_more)
+            .then(|| Value::of(Shape::Token))
     }
 
     /// A filter passes on some of its input's lines.
@@ -134,7 +176,9 @@ impl Run<'_> {
                 Some(input.clone())
             }
             Some(Shape::Paths(found)) if found.null_ended => None,
-            Some(Shape::Paths(_) | Shape::Integer | Shape::Token) => Some(input.clone()),
+            Some(Shape::Paths(_) | Shape::Integer | Shape::Token | Shape::NumberedLines) => {
+                Some(input.clone())
+            }
             _ => None,
         }
     }

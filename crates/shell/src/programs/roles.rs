@@ -1,17 +1,17 @@
 //! What a word's role in the table comes to.
 
-use super::{Run, Task, remote_code_reason};
-use crate::analysis::{Guard, Mode, Reach};
+use super::Run;
+use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
 use crate::command::{Nature, Reuse};
 use crate::environment::is_idle_viewer;
-use crate::filter::{Filter, is_sweeping};
-use crate::table::{Mark, Role};
-use crate::value::{Arg, Shape, Value};
+use crate::table::{Given, Mark, Role};
+use crate::value::Value;
 
 impl Run<'_> {
     pub(super) fn flag_values(&mut self) {
         let flags = &self.reading.flags;
-        let moves = |given: &&crate::table::Given| given.role() == Some(Role::Folder);
+        let moves = |given: &&Given| given.role() == Some(Role::Folder);
         for given in flags
             .iter()
             .filter(moves)
@@ -108,168 +108,11 @@ impl Run<'_> {
         index.is_some_and(|index| self.reading.operands.binary_search(&index).is_ok())
     }
 
-    /// An operand that is no format sets the clock.
-    pub(super) fn date(&mut self) {
-        if let Some(arg) = self
-            .operand_args()
-            .into_iter()
-            .find(|it| !it.value.prefix().starts_with('+'))
-        {
-            self.apply(Role::Changes, arg);
-        }
-    }
-
-    /// `make NAME=value` overrides the makefile's own variables, such as the compiler.
-    pub(super) fn make(&mut self) {
-        let runs = |text: &str| text.contains(['$', '`', ';', '|', '&']) || text.contains("!=");
-        for arg in self.operand_args() {
-            let Some((name, value)) = arg.text().split_once('=') else {
-                continue;
-            };
-            if arg.known().is_some_and(runs) || crate::environment::is_sensitive(name) {
-                self.doubt(name, arg.known().map(|_| value));
-            }
-        }
-    }
-
-    /// A container can change what is mounted into it.
-    fn mount(&mut self, arg: &Arg) {
-        let Some(text) = arg.known() else {
-            return self.access(arg, Mode::Write, Reach::Itself);
-        };
-        let mut fields = text.split(',').filter_map(|it| it.split_once('='));
-        let source = fields
-            .find(|(key, _)| matches!(*key, "src" | "source"))
-            .map(|it| it.1);
-        let source = source.or(text.split_once(':').map(|it| it.0));
-        if let Some(source) = source.filter(|it| it.starts_with(['/', '.'])) {
-            let is_read_only = text.ends_with(":ro")
-                || text.contains(",readonly")
-                || !text.contains([':']) && !text.contains("bind");
-            self.access(
-                &arg.with(source.into()),
-                if is_read_only {
-                    Mode::Read
-                } else {
-                    Mode::Write
-                },
-                Reach::Itself,
-            );
-        }
-    }
-
-    fn reach(&self) -> Reach {
-        if self.is(Mark::Recursive) {
-            Reach::Tree
-        } else {
-            Reach::Itself
-        }
-    }
-
-    pub(super) fn apply(&mut self, role: Role, arg: &Arg) {
-        let is_stream = arg.is("-");
-        match role {
-            Role::Text | Role::Command | Role::Launch | Role::Module => {}
-            Role::Include | Role::Exclude | Role::ExcludeFolder | Role::Glob | Role::FileType => {}
-            Role::Read | Role::ReadTree | Role::Search | Role::Write
-                if is_stream && !self.is(Mark::InPlace) =>
-            {
-                self.dash(role, arg)
-            }
-            Role::Guess => self.guess(arg),
-            Role::List => self.access(arg, Mode::List, Reach::Itself),
-            Role::Read if self.is(Mark::InPlace) && self.is_operand(arg) => self.edit(arg),
-            Role::Read => self.read(arg, Reach::Itself),
-            Role::ReadTree => self.read(arg, Reach::Tree),
-            Role::Search => self.search(arg),
-            Role::Write => self.access(arg, Mode::Write, self.reach()),
-            Role::Edit => self.edit(arg),
-            Role::Delete => self.delete(arg, self.reach()),
-            Role::FileList => {
-                self.apply(Role::Read, arg);
-                let listed = Arg::new(
-                    Value::any(),
-                    &format!("the files listed in {}", arg.text()),
-                    &arg.span,
-                );
-                self.access(&listed, Mode::Read, Reach::Itself);
-            }
-            Role::Folder => {
-                let path = arg.known().and_then(|text| self.site.path(text));
-                self.site.folder = path.map(Into::into);
-            }
-            Role::Url => self.url(arg),
-            Role::Remote => self.remote(arg),
-            Role::Data => self.data(arg),
-            Role::Method => self.method(arg),
-            Role::GitHub => self.github(arg),
-            Role::Script if is_stream || arg.is("/dev/stdin") || arg.is("/dev/fd/0") => {}
-            Role::Script => {
-                self.script(arg);
-                self.remote_or_read(arg);
-            }
-            Role::Code => self.code(arg),
-            Role::Shell if is_idle_viewer(&arg.value) => {}
-            Role::Shell => drop(self.run_code(with_arguments(arg))),
-            Role::Sed => self.sed(arg),
-            Role::Awk => self.awk(arg),
-            Role::Jq => self.jq(arg),
-            Role::Variable => self.printed_variable(arg.known(), arg),
-            Role::Setting => self.git_setting(arg),
-            Role::Revision => self.revision(arg),
-            Role::Pathspec => self.pathspec(arg, Mode::Read),
-            Role::Discard => self.discard(arg),
-            Role::Refspec => self.refspec(arg),
-            Role::Patch => self.patch(arg),
-            Role::GitSearch => self.git_search(arg),
-            Role::Changes => self.unusual(format!("With `{}` it changes something.", arg.text())),
-            Role::Host => self.host(arg),
-            Role::SshOption => self.ssh_option(arg),
-            Role::Mount => self.mount(arg),
-            Role::Resource => self.resource(arg),
-        }
-    }
-
-    /// `-` is a standard stream to most programs, and a file to the rest.
-    fn dash(&mut self, role: Role, arg: &Arg) {
-        if role == Role::Write
-            && self.command().nature == Nature::Edits
-            && self.command().remote == crate::Remote::None
-        {
-            self.access(arg, Mode::Write, Reach::Itself);
-        }
-    }
-
-    fn read(&mut self, arg: &Arg, reach: Reach) {
-        if self.command().nature == Nature::Inert
-            && self.usage.inner.is_empty()
-            && !self.is_wrapper()
-        {
-            self.raise(Nature::Looks);
-        }
-        self.access(arg, Mode::Read, reach);
-    }
-
-    pub(super) fn delete(&mut self, arg: &Arg, reach: Reach) {
-        // Deleting `dir/*` empties `dir`, even if there is nothing in it yet.
-        let glob = arg.glob.as_deref().map(|glob| glob.trim_end_matches('/'));
-        let (folder, name) = glob
-            .map(|it| it.rsplit_once('/').unwrap_or((".", it)))
-            .unzip();
-        if let Some((folder, name)) = folder.zip(name).filter(|(_, name)| is_sweeping(name)) {
-            let filter = Filter {
-                skips_hidden: !name.starts_with('.'),
-                skipped_folders: Vec::from_iter((reach == Reach::Itself).then(|| "*".to_owned())),
-                ..Filter::default()
-            };
-            let folder = arg.with(Value::Known(format!("{folder}/")));
-            self.access(&folder, Mode::Delete, Reach::Beneath(filter));
-        }
-        self.access(arg, Mode::Delete, reach);
-    }
-
     /// An argument of a program that the table says nothing about may name a file or a URL.
     pub(super) fn guess(&mut self, arg: &Arg) {
+        if is_input(arg) {
+            return self.limit_reuse(Reuse::Never);
+        }
         if self.named_url(arg) {
             return;
         }
@@ -317,62 +160,116 @@ impl Run<'_> {
         }
     }
 
-    /// The file that `arg` names would run.
-    pub(super) fn script(&mut self, arg: &Arg) {
-        self.has_code = true;
-        if self.site.is_download(arg) || arg.value.prefix().contains("://") {
-            self.guard(Guard::RemoteCode, &arg.span, remote_code_reason(), None);
-        }
-        if matches!(arg.value.shape(), Some(Shape::Pipe(_)))
-            || arg.value.prefix().starts_with("/dev/fd/")
-        {
-            self.opaque(
-                &arg.span,
-                "This runs another command's output as code. Save it to a file first.",
-            );
-        }
-        let path = arg.known().and_then(|text| self.site.path(text));
-        self.command().scripts.extend(path);
-    }
-
-    fn remote_or_read(&mut self, arg: &Arg) {
-        if !self.named_url(arg) {
-            self.access(arg, Mode::Read, Reach::Itself);
+    fn reach(&self) -> Reach {
+        if self.is(Mark::Recursive) {
+            Reach::Tree
+        } else {
+            Reach::Itself
         }
     }
 
-    fn code(&mut self, arg: &Arg) {
-        self.has_code = true;
-        self.limit_reuse(Reuse::Exact);
-        if arg.value.is_downloaded() {
-            self.guard(Guard::RemoteCode, &arg.span, remote_code_reason(), None);
-        }
-    }
-
-    /// An interpreter without code or a script takes its code from its input.
-    pub(super) fn interpreter(&mut self) {
-        if !self.is(Mark::Interpreter) || self.has_code || self.command().nature == Nature::Looks {
-            return;
-        }
-        self.limit_reuse(Reuse::Never);
-        match self.site.input.value() {
-            None => self.command().interactive = true,
-            Some(input) if input.is_downloaded() => {
-                self.guard(Guard::RemoteCode, &self.span(), remote_code_reason(), None);
+    pub(super) fn apply(&mut self, role: Role, arg: &Arg) {
+        let is_stream = arg.is("-");
+        match role {
+            Role::Text | Role::Command | Role::Launch | Role::Module => {}
+            Role::Include | Role::Exclude | Role::ExcludeFolder | Role::Glob | Role::FileType => {}
+            Role::Read | Role::ReadTree | Role::Search | Role::Write
+                if is_stream && !self.is(Mark::InPlace) =>
+            {
+                self.dash(role, arg)
             }
-            Some(_) => {}
+            Role::Guess => self.guess(arg),
+            Role::List => self.access(arg, Mode::List, Reach::Itself),
+            Role::Read if self.is(Mark::InPlace) && self.is_operand(arg) => self.edit(arg),
+            Role::Read => self.read(arg, Reach::Itself),
+            Role::ReadTree => self.read(arg, Reach::Tree),
+            Role::Search => self.search(arg),
+            Role::Write => {
+                self.raise(Nature::Edits);
+                self.access(arg, Mode::Write, self.reach());
+            }
+            Role::Edit => self.edit(arg),
+            Role::Delete => {
+                if arg.value.found().is_some() {
+                    self.unusual("It deletes files at any depth.");
+                }
+                self.delete(arg, self.reach());
+            }
+            Role::FileList => {
+                self.apply(Role::Read, arg);
+                let listed = Arg::new(
+                    Value::any(),
+                    &format!("the files listed in {}", arg.text()),
+                    &arg.span,
+                );
+                self.access(&listed, Mode::Read, Reach::Itself);
+            }
+            Role::Folder => {
+                let path = arg.known().and_then(|text| self.site.path(text));
+                self.site.folder = path.map(Into::into);
+            }
+            Role::Url => self.url(arg),
+            Role::Remote => self.remote(arg),
+            Role::Data => self.data(arg),
+            Role::Method => self.method(arg),
+            Role::GitHub => self.github(arg),
+            Role::Script if is_stream || is_input(arg) => {
+                if !self.is(Mark::Interpreter) {
+                    self.opaque(
+                        &arg.span,
+                        "This runs its input as code. Save that to a file first.",
+                    );
+                }
+            }
+            Role::Script => {
+                self.script(arg);
+                self.remote_or_read(arg);
+            }
+            Role::Code => self.code(arg),
+            Role::Shell if is_idle_viewer(&arg.value) => {}
+            Role::Shell => drop(self.run_code(with_arguments(arg))),
+            Role::Sed => self.sed(arg),
+            Role::Awk => self.awk(arg),
+            Role::Jq => self.jq(arg),
+            Role::Variable => self.printed_variable(arg.known(), arg),
+            Role::Setting => self.git_setting(arg),
+            Role::Revision => self.revision(arg),
+            Role::Pathspec => self.pathspec(arg, Mode::Read),
+            Role::Discard => self.discard(arg),
+            Role::Refspec => self.refspec(arg),
+            Role::Patch => self.patch(arg),
+            Role::GitSearch => self.git_search(arg),
+            Role::Changes => self.unusual(format!("With `{}` it changes something.", arg.text())),
+            Role::Host => self.host(arg),
+            Role::SshOption => self.ssh_option(arg),
+            Role::Mount => self.mount(arg),
+            Role::Resource => self.resource(arg),
         }
     }
 
-    /// `python -m pip install x` is caught by a deny of `pip install *`.
-    fn module(&mut self, given: &crate::table::Given) {
-        self.has_code = true;
-        let words = self
-            .value(given)
-            .into_iter()
-            .chain(self.operand_args().into_iter().cloned());
-        self.run(Task::Command(words.collect())).is_launched = true;
+    /// `-` is a standard stream to most programs, and a file to the rest.
+    fn dash(&mut self, role: Role, arg: &Arg) {
+        if role == Role::Write
+            && self.command().nature == Nature::Edits
+            && self.command().remote == crate::Remote::None
+        {
+            self.access(arg, Mode::Write, Reach::Itself);
+        }
     }
+
+    fn read(&mut self, arg: &Arg, reach: Reach) {
+        if self.command().nature == Nature::Inert
+            && self.usage.inner.is_empty()
+            && !self.is_wrapper()
+        {
+            self.raise(Nature::Looks);
+        }
+        self.access(arg, Mode::Read, reach);
+    }
+}
+
+fn is_input(arg: &Arg) -> bool {
+    arg.is("/dev/stdin") || arg.is("/dev/fd/0") || arg.is("/proc/self/fd/0")
 }
 
 /// A program that is named by a flag is given further arguments.

@@ -2,9 +2,9 @@
 
 use super::Run;
 use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
 use crate::filter::Filter;
 use crate::table::{Mark, Role};
-use crate::value::Arg;
 
 /// Types of `rg -t` that are known to pick only by these endings.
 const FILE_TYPES: [(&str, &str); 16] = [

@@ -2,9 +2,10 @@
 
 use super::Run;
 use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
 use crate::command::Nature;
 use crate::table::Role;
-use crate::value::{Arg, Shape};
+use crate::value::Shape;
 
 #[derive(Debug, PartialEq)]
 enum Effect<'a> {
@@ -94,12 +95,12 @@ fn effects(script: &str) -> Option<Vec<Effect<'_>>> {
         let mut chars = past_addresses(rest)?.chars();
         let command = chars.next()?;
         rest = chars.as_str();
-        let (line, next_line) = rest.split_once('\n').unwrap_or((rest, ""));
+
         rest = match command {
             '{' | '}' | '=' | 'd' | 'D' | 'F' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P'
             | 'x' | 'z' => rest,
             'l' | 'q' | 'Q' => rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' '),
-            '#' => next_line,
+            '#' => split_line(rest).1,
             ':' | 'b' | 't' | 'T' => {
                 let is_label = |c: char| !c.is_whitespace() && !matches!(c, ';' | '}' | '#');
                 rest.trim_start_matches([' ', '\t'])
@@ -107,7 +108,7 @@ fn effects(script: &str) -> Option<Vec<Effect<'_>>> {
             }
             'a' | 'i' | 'c' => past_text(rest),
             'r' | 'R' | 'w' | 'W' | 'e' => {
-                let operand = line.trim_start();
+                let (operand, next_line) = split_line(rest);
                 effects.push(match command {
                     'r' | 'R' => Effect::Reads(operand),
                     'e' => Effect::Runs(operand),
@@ -119,6 +120,11 @@ fn effects(script: &str) -> Option<Vec<Effect<'_>>> {
             _ => return None,
         };
     }
+}
+
+fn split_line(text: &str) -> (&str, &str) {
+    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+    (line.trim_start(), rest)
 }
 
 fn past_addresses(mut rest: &str) -> Option<&str> {
@@ -165,8 +171,8 @@ fn substitution<'a>(
             effects.push(Effect::Runs(""));
             rest = after;
         } else if let Some(file) = rest.strip_prefix('w') {
-            let (file, after) = file.split_once('\n').unwrap_or((file, ""));
-            effects.push(Effect::Writes(file.trim_start()));
+            let (file, after) = split_line(file);
+            effects.push(Effect::Writes(file));
             return Some(after);
         } else {
             return (rest.is_empty() || rest.starts_with([';', '\n', '\r', '}', '#']))

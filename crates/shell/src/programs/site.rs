@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use crate::Surroundings;
 use crate::analysis::{Access, Mode, Place, Reach};
+use crate::arg::{Arg, Input};
 use crate::disk::FileKind;
 use crate::filter::Filter;
 use crate::report::History;
-use crate::value::{Arg, Found, Input, Shape};
+use crate::value::{Found, Shape};
 
 #[derive(Clone)]
 pub(crate) struct Site<'a> {
@@ -98,9 +99,13 @@ impl Site<'_> {
                 add(Place::Known(path), reach);
             }
             (_, Some(Shape::Paths(found))) if found.folder == self.folder => {
-                for root in &found.roots {
+                let originals = found
+                    .roots
+                    .iter()
+                    .flat_map(|it| self.history.originals(it, self.around.disk));
+                for root in originals.chain(found.roots.iter().cloned()) {
                     add(
-                        Place::Known(root.clone()),
+                        Place::Known(root),
                         Reach::Beneath(narrowed(found, mode, &reach)),
                     );
                 }

@@ -1,9 +1,10 @@
 //! Programs that run another command: `env`, `xargs`, shells and the like.
 
 use super::{Inner, Run, Setting, Task};
+use crate::arg::{Arg, Input};
 use crate::command::Nature;
 use crate::table::{Caution, Mark, Role};
-use crate::value::{Arg, Input, Shape, Value};
+use crate::value::{Shape, Value};
 
 /// `xargs` input with more items than this is not followed one by one.
 const MOST_ITEMS: usize = 64;
@@ -38,7 +39,7 @@ impl Run<'_> {
         let takes_settings = self
             .reading
             .program()
-            .is_some_and(|it| matches!(it.name(), "env" | "sudo"));
+            .is_some_and(|it| matches!(it.name(), "env" | "sudo" | "cross-env"));
         let count = words.iter().take_while(is_setting).count() * usize::from(takes_settings);
         let settings = words.drain(..count).filter_map(|arg| {
             let (name, _) = arg.value.prefix().split_once('=')?;
@@ -139,7 +140,13 @@ impl Run<'_> {
             Some((code, rest)) if self.reading.has("-c") => {
                 self.has_code = true;
                 let (code, arguments) = ((*code).clone(), values(rest));
-                self.run(Task::Script { code, arguments }).passes_output = true;
+                let is_posix = self.reading.program().is_none_or(|it| it.name() != "bash");
+                self.run(Task::Script {
+                    code,
+                    arguments,
+                    is_posix,
+                })
+                .passes_output = true;
             }
             Some((script, rest)) if !self.reading.has("-s") && !script.is("/dev/stdin") => {
                 self.raise(Nature::RunsCode);

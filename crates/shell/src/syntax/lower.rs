@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use shuck_ast::{
-    self as ast, BinaryOp, BuiltinCommand, CompoundCommand, ConditionalBinaryOp, ConditionalExpr,
-    ConditionalUnaryOp, DeclOperand, Stmt, StmtSeq, StmtTerminator,
+    self as ast, BinaryOp, BuiltinCommand, CompoundCommand, DeclOperand, Stmt, StmtSeq,
+    StmtTerminator,
 };
 
 use super::word::Quoting;
-use super::{Function, Node, Part, Reader, Simple, Span, Word, is_name, range, substitutions};
+use super::{Function, Node, Reader, Simple, Span, Word, is_name, range, substitutions};
 
 impl Reader<'_> {
     pub(super) fn sequence(&mut self, sequence: &StmtSeq) -> Node {
@@ -154,21 +154,24 @@ impl Reader<'_> {
     }
 
     fn assignment(&mut self, assignment: &ast::Assignment) -> Word {
+        if assignment.append {
+            self.bash_only(&range(assignment.span));
+        }
         substitutions::in_assignment(assignment, &mut self.substitutions);
         self.bare(range(assignment.span))
     }
 
-    fn argument(&mut self, word: &ast::Word) -> Word {
+    pub(super) fn argument(&mut self, word: &ast::Word) -> Word {
         substitutions::in_word(word, &mut self.substitutions);
         self.bare(range(word.span))
     }
 
-    fn pattern(&mut self, pattern: &ast::Pattern) -> Word {
+    pub(super) fn pattern(&mut self, pattern: &ast::Pattern) -> Word {
         substitutions::in_pattern(pattern, &mut self.substitutions);
         self.bare(range(pattern.span))
     }
 
-    fn bare(&mut self, span: Span) -> Word {
+    pub(super) fn bare(&mut self, span: Span) -> Word {
         let word = self.word(&span, Quoting::Bare);
         self.ledger.word(span);
         word
@@ -194,6 +197,9 @@ impl Reader<'_> {
         if name.contains(['\\', '\'', '"', '$', '`', '/']) {
             self.unusual(&span);
         }
+        if function.uses_function_keyword() {
+            self.bash_only(&span);
+        }
         self.argument(&entry.word);
         Node::Function(Rc::new(Function {
             name: name.to_owned(),
@@ -203,6 +209,12 @@ impl Reader<'_> {
     }
 
     fn compound(&mut self, compound: &CompoundCommand, span: &Span) -> Node {
+        if matches!(
+            compound,
+            CompoundCommand::Arithmetic(_) | CompoundCommand::Conditional(_)
+        ) {
+            self.bash_only(span);
+        }
         match compound {
             CompoundCommand::BraceGroup(body) => self.sequence(body),
             CompoundCommand::Subshell(body) => Node::Subshell(self.boxed(body)),
@@ -303,76 +315,5 @@ impl Reader<'_> {
             Box::new(start),
             vec![(true, Node::While { condition, body })],
         )
-    }
-
-    fn expression(&mut self, span: Span, tree: Option<&ast::ArithmeticExprNode>) -> Node {
-        substitutions::in_arithmetic(tree, &mut self.substitutions);
-        let word = evaluated(self.word(&span, Quoting::Arithmetic));
-        if !span.is_empty() {
-            self.ledger.word(span);
-        }
-        Node::Test(vec![word])
-    }
-
-    /// The operands of `[[ … ]]`. Those that bash evaluates are marked as arithmetic.
-    fn operands(&mut self, root: &ConditionalExpr) -> Vec<Word> {
-        use ConditionalBinaryOp::{
-            ArithmeticEq, ArithmeticGe, ArithmeticGt, ArithmeticLe, ArithmeticLt, ArithmeticNe,
-        };
-        let mut words = Vec::new();
-        let mut waiting = vec![(root, false)];
-        while let Some((expression, is_number)) = waiting.pop() {
-            let word = match expression {
-                ConditionalExpr::Binary(it) => {
-                    self.operator(range(it.op_span));
-                    let is_number = matches!(it.op, ArithmeticEq | ArithmeticNe | ArithmeticLe)
-                        || matches!(it.op, ArithmeticGe | ArithmeticLt | ArithmeticGt);
-                    waiting.extend([(&*it.right, is_number), (&*it.left, is_number)]);
-                    continue;
-                }
-                ConditionalExpr::Unary(it) => {
-                    self.operator(range(it.op_span));
-                    let names_variable = matches!(
-                        it.op,
-                        ConditionalUnaryOp::VariableSet | ConditionalUnaryOp::ReferenceVariable
-                    );
-                    let is_plain = is_name(self.source.slice(&range(it.expr.span())));
-                    waiting.push((&it.expr, names_variable && !is_plain));
-                    continue;
-                }
-                ConditionalExpr::Parenthesized(it) => {
-                    waiting.push((&it.expr, is_number));
-                    continue;
-                }
-                ConditionalExpr::Word(word) => self.argument(word),
-                ConditionalExpr::Pattern(pattern) => self.pattern(pattern),
-                ConditionalExpr::VarRef(name) => self.bare(range(name.span)),
-                ConditionalExpr::Regex(word) => {
-                    substitutions::in_word(word, &mut self.substitutions);
-                    self.ledger.word(range(word.span));
-                    self.word(&range(word.span), Quoting::Regex)
-                }
-            };
-            words.push(if is_number { evaluated(word) } else { word });
-        }
-        words
-    }
-
-    fn operator(&mut self, span: Span) {
-        let text = self.source.slice(&span);
-        let is_sign = |c: char| c.is_ascii_alphabetic() || "-=~!<>&|".contains(c);
-        if text.len() > 3 || !text.chars().all(is_sign) {
-            self.unusual(&span);
-        }
-        if !matches!(text, "&&" | "||") {
-            self.ledger.enter(span, text.starts_with(['<', '>']), None);
-        }
-    }
-}
-
-fn evaluated(word: Word) -> Word {
-    Word {
-        parts: vec![Part::Arithmetic(word.parts)],
-        ..word
     }
 }

@@ -6,6 +6,7 @@
 //! [`Flaw`], which is never allowed.
 
 mod escapes;
+mod expression;
 mod ledger;
 mod lower;
 mod parameter;
@@ -22,6 +23,8 @@ use shuck_parser::parser::{ParseResult, ParseStatus, Parser};
 use shuck_parser::{ShellDialect, ShellProfile};
 
 use crate::limits::{self, Budget, Excess};
+
+pub(crate) const BASH_ONLY: &str = "Not every `sh` reads this as bash does. Use `bash -c`.";
 
 pub(crate) type Span = Range<usize>;
 
@@ -156,6 +159,8 @@ pub(crate) enum Index {
 pub(crate) enum Operation {
     Value,
     Length,
+    /// `${!name[@]}`
+    Keys,
     /// `:-` and `-`
     Default,
     /// `:=` and `=`
@@ -197,6 +202,8 @@ pub(crate) struct Source<'a> {
     pub(crate) origin: Origin,
     /// A `)` follows the text, as in `$(…)`.
     pub(crate) enclosed: bool,
+    /// The shell may be a plain POSIX one, which reads some of bash's syntax as other commands.
+    pub(crate) is_posix: bool,
 }
 
 impl<'a> Source<'a> {
@@ -228,6 +235,13 @@ impl Reader<'_> {
         // One is enough to stop the line, and a few are enough to explain it.
         if self.flaws.len() < 8 {
             self.flaws.push(Flaw { span, reason });
+        }
+    }
+
+    /// Syntax that a plain POSIX shell accepts with another meaning.
+    fn bash_only(&mut self, span: &Span) {
+        if self.source.is_posix {
+            self.flaw(span, BASH_ONLY);
         }
     }
 

@@ -98,7 +98,7 @@ impl Reader<'_> {
         } else if is_length {
             operation = Operation::Length;
         } else if is_indirect {
-            operation = Operation::Other;
+            operation = Operation::Keys;
         }
         let parameter = Parameter {
             name: name.to_owned(),

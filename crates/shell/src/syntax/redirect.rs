@@ -48,6 +48,18 @@ impl Reader<'_> {
             "<<<" => (RedirectKind::HereString, 0),
             _ => return None,
         };
+        // To dash, `a &>f b` runs `a` in the background and then `b`.
+        let rest = self
+            .source
+            .text
+            .get(span.end..)?
+            .trim_start_matches([' ', '\t']);
+        if operator.starts_with('&')
+            && !rest.is_empty()
+            && !rest.starts_with([';', '&', '|', ')', '\n'])
+        {
+            self.bash_only(&span);
+        }
         let descriptor = match digits {
             "" => usual,
             _ => digits.parse::<u16>().ok()?.into(),

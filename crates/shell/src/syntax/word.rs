@@ -145,7 +145,12 @@ impl Reader<'_> {
                 ('"' | '\'', Heredoc) | ('\'', Double) => push_text(parts, cursor.take(1)?, true),
                 ('"', _) => self.double_quotes(cursor, parts)?,
                 // Here bash pairs the quotes, yet expands what is between them.
-                ('\'', Operand { quoted: true } | Arithmetic) => return Err(UNUSUAL),
+                ('\'', Operand { quoted: true } | Arithmetic) => {
+                    cursor.take(1)?;
+                    cursor.take_while(|c| c == ' ' || is_plain(c))?;
+                    cursor.eat("'").then_some(()).ok_or(UNUSUAL)?;
+                    parts.push(Part::Unclear);
+                }
                 ('\'', _) => {
                     cursor.take(1)?;
                     push_text(parts, cursor.take_while(|c| c != '\'')?, true);
@@ -204,6 +209,9 @@ impl Reader<'_> {
     }
 
     fn dollar(&mut self, cursor: &mut Cursor<'_>, quoted: bool, parts: &mut Vec<Part>) -> Read<()> {
+        if cursor.rest.starts_with("$[") || !quoted && cursor.rest.starts_with("$'") {
+            self.bash_only(&(cursor.offset()..cursor.offset() + 2));
+        }
         if cursor.eat("$((") {
             parts.push(Part::Arithmetic(self.arithmetic(cursor, "))")?));
         } else if cursor.eat("$[") {
@@ -253,6 +261,7 @@ impl Reader<'_> {
                 within => within.clone(),
             },
             enclosed: true,
+            is_posix: self.source.is_posix,
         };
         Ok(Box::new(parse(source, self.budget, self.flaws)))
     }
@@ -275,6 +284,7 @@ impl Reader<'_> {
             text: &text,
             origin: Origin::Within(self.source.locate(&(start..cursor.offset()))),
             enclosed: false,
+            is_posix: self.source.is_posix,
         };
         let body = self.nested(|this| Ok(Box::new(parse(source, this.budget, this.flaws))))?;
         Ok(Part::Substitution { body, quoted })

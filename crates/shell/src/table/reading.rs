@@ -131,7 +131,8 @@ impl Reading {
             }
         }
         self.operands.push(index);
-        if self.is(Mark::Ordered) {
+        // In the place of a subcommand, a wildcard or an unknown word may stand for one.
+        if self.is(Mark::Ordered) && (word.is_whole() || parent.is_none()) {
             self.flags_end = index + 1;
         }
     }
@@ -259,15 +260,19 @@ impl Reading {
         }
     }
 
-    /// The traits of the entry, then those that its flags and its lack of operands add.
-    pub(crate) fn traits(&self) -> impl Iterator<Item = &'static Traits> {
+    /// The traits of the entry, then those that a lack of operands adds.
+    pub(crate) fn entry_traits(&self) -> impl Iterator<Item = &'static Traits> {
         let spec = self.spec();
         let bare = spec
             .and_then(|it| it.bare.as_ref())
             .filter(|_| self.operands.is_empty());
+        spec.map(|it| &it.traits).into_iter().chain(bare)
+    }
+
+    /// [`Self::entry_traits`], then those of each flag.
+    pub(crate) fn traits(&self) -> impl Iterator<Item = &'static Traits> {
         let flags = self.flags.iter().filter_map(|given| given.flag);
-        let own = spec.map(|it| &it.traits).into_iter().chain(bare);
-        own.chain(flags.map(|flag| &flag.traits))
+        self.entry_traits().chain(flags.map(|flag| &flag.traits))
     }
 
     pub(crate) fn marks(&self) -> u32 {

@@ -91,6 +91,7 @@ words! {
         Hidden = "hidden",
         Ignored = "ignored",
         Follow = "follow",
+        About = "about",
         Null = "null",
         InPlace = "in-place",
         NamesOnly = "names-only",
@@ -121,6 +122,8 @@ words! {
         Integer = "integer",
         Token = "token",
         Lines = "lines",
+        Numbered = "numbered",
+        FirstField = "first-field",
         Files = "files",
         Tracked = "tracked",
         Arguments = "arguments",
@@ -181,6 +184,8 @@ pub(crate) struct Traits {
     pub(crate) special: Option<Special>,
     /// The git hooks that it fires, as globs with commas between them.
     pub(crate) hooks: Option<&'static str>,
+    /// Files of a project that make it run the project's code, each as `NAME=TEXT` that it holds.
+    pub(crate) unless: Option<&'static str>,
     /// How many operands an "always" keeps.
     pub(crate) keep: usize,
 }
@@ -216,6 +221,7 @@ impl Traits {
             Some(("prints", name)) => self.prints = Some(Prints::parse(name)?),
             Some(("special", name)) => self.special = Some(Special::parse(name)?),
             Some(("hooks", names)) => self.hooks = Some(names),
+            Some(("unless", files)) => self.unless = Some(files),
             Some(("keep", count)) => self.keep = count.parse().ok()?,
             _ => match word {
                 "inert" => self.nature = Some(Nature::Inert),

@@ -2,8 +2,9 @@
 
 use super::world::World;
 use super::{Scope, Walker};
+use crate::arg::Arg;
 use crate::syntax::{Part, Span, Word, is_name, is_name_char};
-use crate::value::{Arg, Shape, Value};
+use crate::value::{Shape, Value};
 
 /// Stands for an integer that is not known.
 const INTEGER: char = '\u{1}';

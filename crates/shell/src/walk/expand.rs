@@ -2,8 +2,9 @@
 
 use super::world::World;
 use super::{Scope, Walker, braces};
+use crate::arg::{Arg, Input};
 use crate::syntax::{Node, Part, Word, is_name};
-use crate::value::{Arg, Input, Shape, Value};
+use crate::value::{Shape, Value};
 
 /// A stretch of a word after braces are expanded.
 #[derive(Clone, Debug)]
@@ -283,7 +284,7 @@ impl Walker<'_> {
             Part::Substitution { body, quoted } => {
                 let output = match self.capture(body, world, scope) {
                     Value::Known(text) => text.trim_end_matches('\n').into(),
-                    output if output.found().is_some_and(|it| it.null_ended) => output.blurred(),
+                    output if output.is_only_a_stream() => output.blurred(),
                     output => output,
                 };
                 fields.value(&output, *quoted);

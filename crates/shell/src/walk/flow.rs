@@ -2,13 +2,14 @@
 
 use super::world::{Outcome, World, Worlds};
 use super::{Scope, Walker};
-use crate::limits::LOOP_PASSES;
+use crate::arg::{Arg, Input};
+use crate::limits::{Excess, LOOP_PASSES};
 use crate::syntax::{Node, Span, Word};
-use crate::value::{Arg, Input, Shape, Value};
+use crate::value::{Shape, Value};
 
 impl Walker<'_> {
     pub(super) fn run(&mut self, node: &Node, worlds: Worlds, scope: &Scope) -> Outcome {
-        if self.budget.excess.is_some() {
+        if !self.budget.holds(!worlds.is_overfull(), Excess::Work) {
             return Outcome::default();
         }
         if worlds.is_empty() {
@@ -33,7 +34,9 @@ impl Walker<'_> {
             Node::Simple(simple) => self.each(worlds, |this, it| this.simple(simple, it, scope)),
             Node::Sequence(nodes) => {
                 let mut outcome = Outcome::either(worlds);
-                for node in nodes {
+                let later = scope.later();
+                for (index, node) in nodes.iter().enumerate() {
+                    let scope = if index == 0 { scope } else { &later };
                     let before = outcome.output.take();
                     outcome = self.run(node, outcome.worlds(), scope).after(before);
                 }
@@ -44,7 +47,7 @@ impl Walker<'_> {
                 for (if_passed, node) in rest {
                     let (passed, failed) = (&mut outcome.passed, &mut outcome.failed);
                     let taken = std::mem::take(if *if_passed { passed } else { failed });
-                    outcome = self.run(node, taken, scope).or_skipped(outcome);
+                    outcome = self.run(node, taken, &scope.later()).or_skipped(outcome);
                 }
                 outcome
             }
@@ -65,6 +68,7 @@ impl Walker<'_> {
             }),
             Node::If(arms, otherwise) => {
                 let (mut outcome, mut left) = (Outcome::default(), worlds);
+                let scope = &scope.later();
                 for (condition, body) in arms {
                     let tested = self.run(condition, left, scope);
                     left = tested.failed;
@@ -78,15 +82,16 @@ impl Walker<'_> {
                 body,
                 span,
             } => self.each(worlds, |this, world| {
-                this.for_loop(name, words.as_deref(), body, span, world, scope)
+                this.for_loop(name, words.as_deref(), body, span, world, &scope.later())
             }),
             Node::While { condition, body } => self.repeat(worlds, |this, worlds| {
                 let tested = this.run(condition, worlds, scope);
-                let again = this.run(body, tested.passed, scope).worlds();
+                let again = this.run(body, tested.passed, &scope.later()).worlds();
                 (again, tested.failed)
             }),
             Node::Case(words, branches) => {
                 // A branch may fall through to the next.
+                let scope = &scope.later();
                 let mut worlds = self.expand_only(words, worlds, scope);
                 for branch in branches {
                     worlds = worlds

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::Walker;
 use super::world::{Outcome, World};
+use crate::arg::Arg;
 use crate::disk::FileKind;
-use crate::value::Arg;
+use crate::limits::PATH_BYTES;
 
 impl Walker<'_> {
     pub(super) fn change_folder(&mut self, name: &str, args: &[Arg], world: World) -> Outcome {
@@ -52,19 +53,17 @@ impl Walker<'_> {
             true => target.to_owned(),
             false => world.folder.as_ref()?.join(target),
         };
-        // Bash takes `..` off the path as written, and asks the kernel only if that fails. After a
-        // symlink the two differ.
+        // Bash takes `..` off the path as written, or as resolved, depending on how it got there.
         let mut folder = PathBuf::new();
-        let mut leaves_link = false;
         for component in written.components() {
-            if component == Component::ParentDir {
-                leaves_link |= self.around.disk.kind(&folder) == Some(FileKind::Link);
-                folder.pop();
-            } else {
+            if component != Component::ParentDir {
                 folder.push(component);
+            } else if self.around.disk.kind(&folder) == Some(FileKind::Link) {
+                return None;
+            } else {
+                folder.pop();
             }
         }
-        let is_doubtful = leaves_link && self.around.disk.kind(&folder.join(".")).is_none();
-        (!is_doubtful && folder.as_os_str().len() <= 4096).then(|| folder.into())
+        (folder.as_os_str().len() <= PATH_BYTES).then(|| folder.into())
     }
 }

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use super::world::{Defined, Outcome, World, Worlds};
 use super::{Scope, Walker, builtins};
 use crate::analysis::Guard;
+use crate::arg::Arg;
 use crate::programs;
 use crate::syntax::{Function, Origin};
-use crate::value::{Arg, Value};
+use crate::value::Value;
 
 impl Walker<'_> {
     pub(super) fn define(&mut self, function: &Rc<Function>, worlds: Worlds) -> Worlds {

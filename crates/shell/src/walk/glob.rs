@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::Walker;
 use super::expand::Field;
 use super::world::World;
+use crate::arg::Arg;
 use crate::disk::FileKind;
 use crate::filter::Filter;
-use crate::limits::{EXPANDED_WORDS, GLOB_ENTRIES};
+use crate::limits::{EXPANDED_WORDS, GLOB_ENTRIES, PATH_BYTES};
 use crate::syntax::Word;
-use crate::value::{Arg, Found, Value};
+use crate::value::{Found, Value};
 use crate::wildcard::Wildcard;
 
 impl Walker<'_> {
@@ -25,7 +26,9 @@ impl Walker<'_> {
             false => world.folder.as_deref(),
         };
         let is_certain = field.value.known().is_some() && !world.memory.has_odd_globs;
-        let Some(folder) = folder.filter(|_| field.value.known().is_some()) else {
+        let Some(folder) =
+            folder.filter(|_| field.value.known().is_some() && glob.len() <= PATH_BYTES)
+        else {
             return args.push(arg(field.value.blurred().several()));
         };
         let matches = is_certain.then(|| self.matches(&glob, folder)).flatten();
@@ -96,6 +99,16 @@ impl Walker<'_> {
     fn names(&mut self, folder: &Path, folders_only: bool) -> Option<Vec<String>> {
         let disk = self.around.disk;
         let written = &self.report.history.written;
+        // The disk doesn't show yet what is in a folder that the line has copied or linked.
+        if self
+            .report
+            .history
+            .copies
+            .iter()
+            .any(|it| folder.starts_with(&it.new))
+        {
+            return None;
+        }
         let limit = GLOB_ENTRIES.checked_sub(self.glob_entries)?;
         let entries = match disk.list(folder, limit) {
             Some(entries) => entries,

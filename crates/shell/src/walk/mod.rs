@@ -11,7 +11,10 @@ mod flow;
 mod folders;
 mod functions;
 mod glob;
+mod inner;
+mod options;
 mod parameter;
+mod read;
 mod redirect;
 mod simple;
 mod variables;
@@ -21,11 +24,11 @@ use std::rc::Rc;
 
 use crate::Surroundings;
 use crate::analysis::{Analysis, Guard};
+use crate::arg::Input;
 use crate::limits::{Budget, Excess, LINE_BYTES};
 use crate::programs::{Setting, Site};
 use crate::report::Report;
 use crate::syntax::{self, Function, Node, Origin, Source, Span};
-use crate::value::Input;
 use world::{World, Worlds};
 
 /// What a command inherits from those around it.
@@ -38,6 +41,17 @@ struct Scope {
     is_captured: bool,
     /// A launcher such as `npx` runs it, and the launcher's rule stands for it.
     is_launched: bool,
+}
+
+impl Scope {
+    /// The scope of a command that comes after another, which may have taken part of the input.
+    fn later(&self) -> Self {
+        let input = self.input.value().map(|it| Input::Data(it.blurred()));
+        Self {
+            input: input.unwrap_or_default(),
+            ..self.clone()
+        }
+    }
 }
 
 struct Walker<'a> {
@@ -54,6 +68,8 @@ struct Walker<'a> {
     uncalled: Vec<(Rc<Function>, World)>,
     traps: Vec<(Rc<Node>, Span)>,
     glob_entries: usize,
+    /// The shell at hand may be a plain POSIX one.
+    is_posix: bool,
 }
 
 pub(crate) fn analyse(line: &str, around: &Surroundings<'_>) -> Analysis {
@@ -71,6 +87,7 @@ pub(crate) fn analyse(line: &str, around: &Surroundings<'_>) -> Analysis {
         uncalled: Vec::new(),
         traps: Vec::new(),
         glob_entries: 0,
+        is_posix: false,
     };
     if walker.budget.holds(line.len() <= LINE_BYTES, Excess::Size) {
         let script = walker.parse(line, Origin::At(0));
@@ -91,6 +108,7 @@ impl Walker<'_> {
             text,
             origin,
             enclosed: false,
+            is_posix: self.is_posix,
         };
         let mut flaws = Vec::new();
         let node = syntax::parse(source, &mut self.budget, &mut flaws);

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use super::expand::Fields;
 use super::world::World;
 use super::{Scope, Walker};
+use crate::arg::Arg;
 use crate::environment::{is_listed, is_secret};
 use crate::syntax::{Index, Operation, Parameter, Part, Word};
-use crate::value::{Arg, Shape, Value};
+use crate::value::{Shape, Value};
 use crate::wildcard::Wildcard;
 
 /// Variables in which the shell keeps a number, whatever is assigned to them.
@@ -121,6 +122,17 @@ impl Walker<'_> {
         match parameter.operation {
             Operation::Value => return value,
             Operation::Length => return Value::of(Shape::Integer),
+            Operation::Keys => {
+                let memory = &world.memory;
+                let is_indexed = memory.arrays.contains(&parameter.name)
+                    && !memory.read_only.contains(&parameter.name);
+                return Value::of(if is_indexed {
+                    Shape::Integer
+                } else {
+                    Shape::Any
+                })
+                .several();
+            }
             Operation::Slice => {
                 self.arithmetic(&parameter.operand, word, world, scope);
                 return value.blurred();

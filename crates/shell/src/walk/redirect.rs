@@ -3,9 +3,10 @@
 use super::world::{Outcome, World};
 use super::{Scope, Walker};
 use crate::analysis::{Access, Fetch, Guard, Mode, Reach};
+use crate::arg::{Arg, Input};
 use crate::programs::secret_reason;
 use crate::syntax::{Redirect, RedirectKind};
-use crate::value::{Arg, Input, Shape, Value};
+use crate::value::{Shape, Value};
 
 /// The redirects of one command.
 #[derive(Debug, Default)]

@@ -5,21 +5,23 @@ use std::rc::Rc;
 use super::variables::{Assignment, is_assignment};
 use super::world::{Outcome, World};
 use super::{Scope, Walker, builtins};
+use crate::analysis::Access;
+use crate::arg::Arg;
 use crate::command::{Command, Nature, Word as CommandWord};
 use crate::environment;
-use crate::programs::{self, Inner, Setting, Task};
+use crate::limits::{Excess, WORDS};
+use crate::programs::{self, Setting};
 use crate::report::Entry;
-use crate::syntax::{Node, Origin, Part, RedirectKind, Simple, Span, Word};
-use crate::value::{Arg, Value};
+use crate::syntax::{BASH_ONLY, Node, Part, RedirectKind, Simple, Span, Word};
 
 /// The words of a command, and what bash would look its name up as.
-struct Call<'a> {
-    args: &'a [Arg],
-    span: &'a Span,
+pub(super) struct Call<'a> {
+    pub(super) args: &'a [Arg],
+    pub(super) span: &'a Span,
     /// The arguments of `export` and its like that are assignments.
-    assignments: Vec<Assignment>,
-    finds_functions: bool,
-    finds_builtins: bool,
+    pub(super) assignments: Vec<Assignment>,
+    pub(super) finds_functions: bool,
+    pub(super) finds_builtins: bool,
 }
 
 impl Walker<'_> {
@@ -144,11 +146,24 @@ impl Walker<'_> {
     }
 
     /// Returns the command's index too, if it is reported.
-    fn command(&mut self, call: Call<'_>, world: World, scope: &Scope) -> (Outcome, Option<usize>) {
+    pub(super) fn command(
+        &mut self,
+        call: Call<'_>,
+        world: World,
+        scope: &Scope,
+    ) -> (Outcome, Option<usize>) {
+        // Some of the work on a command compares each word with the others, or with earlier writes.
+        let count = call.args.len();
+        self.budget.holds(count <= WORDS, Excess::Work);
+        self.budget
+            .spend_bytes(count * (count / 8 + self.report.history.progress()));
         if !self.budget.enter() {
             return (Outcome::default(), None);
         }
         let name = call.args.first().and_then(Arg::known).unwrap_or_default();
+        if self.is_posix && builtins::is_bash_only(name) {
+            self.opaque(call.span, BASH_ONLY);
+        }
         let function = world
             .memory
             .functions
@@ -156,7 +171,10 @@ impl Walker<'_> {
             .filter(|_| call.finds_functions);
         let result = if let Some(function) = function.map(|it| Rc::clone(&it.0)) {
             let args = call.args.iter().skip(1).map(|arg| arg.value.clone());
-            (self.call(&function, args.collect(), world, scope), None)
+            (
+                self.call(&function, args.collect(), world, &scope.later()),
+                None,
+            )
         } else if call.finds_builtins && builtins::is_builtin(name) {
             let index = self.inert(call.args, call.span);
             (
@@ -181,6 +199,29 @@ impl Walker<'_> {
             command,
             ..Entry::default()
         })
+    }
+
+    /// Whether the line is just `apply_patch <<'EOF'`, which the host presents again as a patch.
+    pub(super) fn host_patch(&mut self, script: &Node) -> bool {
+        let Node::Simple(Simple {
+            words,
+            redirects,
+            span,
+        }) = script
+        else {
+            return false;
+        };
+        let is_text = |word: &Word| word.parts.iter().all(|it| matches!(it, Part::Text { .. }));
+        let ([name], [patch]) = (words.as_slice(), redirects.as_slice()) else {
+            return false;
+        };
+        let is_patch = matches!(name.parts.as_slice(), [Part::Text { text, quoted: false }] if text == "apply_patch")
+            && (patch.kind, patch.descriptor) == (RedirectKind::Heredoc, 0)
+            && is_text(&patch.target);
+        if is_patch {
+            self.inert(&[Arg::new("apply_patch".into(), "", span)], span);
+        }
+        is_patch
     }
 
     fn program(
@@ -209,7 +250,10 @@ impl Walker<'_> {
         if scope.is_launched {
             usage.launched();
         }
+        self.budget
+            .spend_bytes(usage.entry.accesses.len() * size_of::<Access>());
         let index = self.report.entry(usage.entry);
+        let launched_from = self.report.command_count();
         let mut outcome = Outcome::either(world.clone()).printing(usage.output);
         for inner in usage.inner {
             let (shares_shell, passes_output) = (inner.shares_shell, inner.passes_output);
@@ -227,111 +271,11 @@ impl Walker<'_> {
                 });
             }
         }
+        self.report.share_reuse(index, launched_from);
         (outcome, Some(index))
-    }
-
-    /// Runs what a program was told to run.
-    fn inner(&mut self, inner: Inner, outer: &World, scope: &Scope) -> Outcome {
-        let mut world = outer.clone();
-        world.folder = inner.folder;
-        let mut scope = scope.clone();
-        scope.settings.extend(inner.settings);
-        scope.input = inner.input.unwrap_or(scope.input);
-        scope.is_launched |= inner.is_launched;
-        match inner.task {
-            Task::Command(args) => {
-                let (Some(first), Some(last)) = (args.first(), args.last()) else {
-                    return Outcome::either(world);
-                };
-                self.budget.spend_command();
-                self.budget.spend_bytes(
-                    args.iter()
-                        .map(|it| it.text().len() + size_of::<Arg>())
-                        .sum(),
-                );
-                let call = Call {
-                    args: &args,
-                    span: &(first.span.start..last.span.end.max(first.span.end)),
-                    assignments: Vec::new(),
-                    finds_functions: false,
-                    finds_builtins: inner.shares_shell,
-                };
-                self.command(call, world, &scope).0
-            }
-            Task::Script { code, arguments } => {
-                let Some(text) = code.known() else {
-                    self.unknown_code(&code);
-                    return Outcome::default();
-                };
-                let node = self.parse(text, Origin::Within(code.span.clone()));
-                let shell = child_shell(&world, &scope.settings, arguments);
-                let (calls, traps) = (
-                    std::mem::take(&mut self.calls),
-                    std::mem::take(&mut self.traps),
-                );
-                let output = self.subshell(&node, shell.into(), &scope);
-                (self.calls, self.traps) = (calls, traps);
-                Outcome::default().printing(output)
-            }
-        }
-    }
-
-    /// Whether the line is just `apply_patch <<'EOF'`, which the host presents again as a patch.
-    pub(super) fn host_patch(&mut self, script: &Node) -> bool {
-        let Node::Simple(Simple {
-            words,
-            redirects,
-            span,
-        }) = script
-        else {
-            return false;
-        };
-        let is_text = |word: &Word| word.parts.iter().all(|it| matches!(it, Part::Text { .. }));
-        let ([name], [patch]) = (words.as_slice(), redirects.as_slice()) else {
-            return false;
-        };
-        let is_patch = matches!(name.parts.as_slice(), [Part::Text { text, quoted: false }] if text == "apply_patch")
-            && (patch.kind, patch.descriptor) == (RedirectKind::Heredoc, 0)
-            && is_text(&patch.target);
-        if is_patch {
-            self.inert(&[Arg::new("apply_patch".into(), "", span)], span);
-        }
-        is_patch
     }
 }
 
 /// Builtins after which an assignment before them may last.
 const LASTING: &str = ": . source eval exec export readonly set shift trap unset times break \
     continue return read declare typeset local";
-
-/// The state that a new shell starts in.
-fn child_shell(parent: &World, settings: &[Setting], arguments: Vec<Value>) -> World {
-    let mut shell = World {
-        folder: parent.folder.clone(),
-        ..World::default()
-    };
-    // A variable may not be exported, and a wrapper such as `env -i` may drop it.
-    for (name, values) in &parent.memory.variables {
-        let first = values.first().cloned().unwrap_or_default();
-        if name != "IFS" {
-            shell.set(name, vec![first.blurred()]);
-        }
-    }
-    for setting in settings.iter().filter(|it| it.name != "IFS") {
-        shell.set(&setting.name, vec![setting.value.merged(&Value::default())]);
-    }
-    shell
-        .memory_mut()
-        .exported
-        .clone_from(&parent.memory.exported);
-    let mut arguments = arguments.into_iter();
-    let name = arguments.next().unwrap_or_else(Value::any);
-    let rest = name
-        .splits()
-        .then(|| name.clone())
-        .into_iter()
-        .chain(arguments);
-    shell.set("@", rest.collect());
-    shell.set("$0", vec![name]);
-    shell
-}

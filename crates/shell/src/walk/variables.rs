@@ -4,12 +4,13 @@ use super::expand::assigned_name;
 use super::world::World;
 use super::{Scope, Walker};
 use crate::analysis::Guard;
+use crate::arg::Arg;
 use crate::command::{Command, Doubt, Nature, Word as CommandWord};
 use crate::environment::{self, is_evaluated, is_secret, is_sensitive};
 use crate::programs::{environment_reason, secret_reason};
 use crate::report::Entry;
 use crate::syntax::{Part, Word, is_name};
-use crate::value::{Arg, Shape, Value};
+use crate::value::Value;
 
 /// One `name=value` or `name=(values)`.
 pub(super) struct Assignment {
@@ -247,7 +248,8 @@ impl Walker<'_> {
         if fails || is_scoped && built.is_none() && !is_array {
             world.forget(&name);
         }
-        if program.is("readonly") || flags.contains('r') {
+        // The values of an associative array are not followed either.
+        if program.is("readonly") || flags.contains(['r', 'A']) {
             world.memory_mut().read_only.insert(name);
         }
     }
@@ -278,66 +280,6 @@ impl Walker<'_> {
             } else {
                 self.spend_on_memory(world);
                 world.forget(name);
-            }
-        }
-    }
-
-    /// `read`, `mapfile` and `readarray`.
-    pub(super) fn read(&mut self, program: &Arg, args: &[Arg], world: &mut World, scope: &Scope) {
-        let is_read = program.is("read");
-        let (mut names, mut flags, mut is_null_ended) = (Vec::new(), String::new(), false);
-        let mut args = args.iter();
-        while let Some(arg) = args.next() {
-            let Some(letters) = arg.known().and_then(|it| it.strip_prefix('-')) else {
-                names.extend([arg].into_iter().chain(args.by_ref()).cloned());
-                break;
-            };
-            let valued = if is_read { "adinNptu" } else { "dnOsuCc" };
-            let end = letters.find(|c| valued.contains(c)).map(|at| at + 1);
-            flags.push_str(
-                letters
-                    .get(..end.unwrap_or(letters.len()))
-                    .unwrap_or_default(),
-            );
-            let value = match end {
-                Some(end) if end < letters.len() => Some(arg.with(arg.value.after(end + 1))),
-                Some(_) => args.next().cloned(),
-                None => None,
-            };
-            match (flags.chars().last(), value) {
-                (Some('a'), Some(name)) => names.push(name),
-                (Some('d'), Some(end)) => is_null_ended = end.is(""),
-                (Some('C'), Some(code)) => {
-                    self.opaque(&code.span, "This callback runs with data as code.")
-                }
-                (_, Some(value)) if value.value.spills() => names.push(value),
-                _ => {}
-            }
-        }
-        let input = scope.input.value().cloned().unwrap_or_else(Value::any);
-        let is_whole_line = names.len() <= 1 && !flags.contains(['a', 'n', 'N', 'u', 't', 'O']);
-        let keeps_shape = match input.shape() {
-            Some(Shape::Paths(found)) => {
-                found.null_ended == is_null_ended && (is_null_ended || !flags.contains('d'))
-            }
-            shape => matches!(shape, Some(Shape::Integer | Shape::Token)) && !flags.contains('d'),
-        };
-        let line = if is_read && is_whole_line && keeps_shape {
-            input.as_line()
-        } else {
-            input.blurred()
-        };
-        if names.is_empty() {
-            names.push(program.with(if is_read { "REPLY" } else { "MAPFILE" }.into()));
-        }
-        for arg in &names {
-            let Some(name) = self.variable_name(arg) else {
-                continue;
-            };
-            self.assign_scalar(name, &arg.with(line.clone()), world);
-            if !is_read || flags.contains('a') {
-                world.set(name, vec![line.several()]);
-                world.memory_mut().arrays.insert(name.to_owned());
             }
         }
     }

@@ -108,12 +108,17 @@ impl Worlds {
         self.0.is_empty()
     }
 
+    /// Worlds with different functions can't be merged. Once overfull, some have been dropped.
+    pub(super) fn is_overfull(&self) -> bool {
+        self.0.len() > 2 * WORLDS
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = &World> {
         self.0.iter()
     }
 
     pub(super) fn add(&mut self, world: World) {
-        if self.0.contains(&world) {
+        if self.is_overfull() || self.0.contains(&world) {
             return;
         }
         self.0.push(world);

@@ -1,0 +1,59 @@
+//! Operands that mean something to one program only.
+
+use super::Run;
+use crate::analysis::{Mode, Reach};
+use crate::arg::Arg;
+use crate::environment::is_sensitive;
+use crate::table::Role;
+
+impl Run<'_> {
+    /// An operand that is no format sets the clock.
+    pub(super) fn date(&mut self) {
+        if let Some(arg) = self
+            .operand_args()
+            .into_iter()
+            .find(|it| !it.value.prefix().starts_with('+'))
+        {
+            self.apply(Role::Changes, arg);
+        }
+    }
+
+    /// `make NAME=value` overrides the makefile's own variables, such as the compiler.
+    pub(super) fn make(&mut self) {
+        let runs = |text: &str| text.contains(['$', '`', ';', '|', '&']) || text.contains("!=");
+        for arg in self.operand_args() {
+            let Some((name, value)) = arg.text().split_once('=') else {
+                continue;
+            };
+            if arg.known().is_some_and(runs) || is_sensitive(name) {
+                self.doubt(name, arg.known().map(|_| value));
+            }
+        }
+    }
+
+    /// A container can change what is mounted into it.
+    pub(super) fn mount(&mut self, arg: &Arg) {
+        let Some(text) = arg.known() else {
+            return self.access(arg, Mode::Write, Reach::Itself);
+        };
+        let mut fields = text.split(',').filter_map(|it| it.split_once('='));
+        let source = fields
+            .find(|(key, _)| matches!(*key, "src" | "source"))
+            .map(|it| it.1);
+        let source = source.or(text.split_once(':').map(|it| it.0));
+        if let Some(source) = source.filter(|it| it.starts_with(['/', '.'])) {
+            let is_read_only = text.ends_with(":ro")
+                || text.contains(",readonly")
+                || !text.contains([':']) && !text.contains("bind");
+            self.access(
+                &arg.with(source.into()),
+                if is_read_only {
+                    Mode::Read
+                } else {
+                    Mode::Write
+                },
+                Reach::Itself,
+            );
+        }
+    }
+}
