@@ -2,8 +2,14 @@
 
 /// Bytes in a command line.
 pub(crate) const LINE_BYTES: usize = 2 * 1024 * 1024;
+/// Bytes in a command line, less the heredocs that run nothing.
+pub(crate) const UNQUOTED_BYTES: usize = 256 * 1024;
 /// Levels of compound commands, substitutions, wrappers and function calls.
 pub(crate) const NESTING: usize = 40;
+/// Substitutions and heredocs, outside heredocs.
+pub(crate) const NESTING_OPENERS: usize = 100;
+/// Brackets, braces and backticks, outside heredocs. A very long line may have fewer.
+pub(crate) const OPENERS: usize = 2_000;
 /// Simple commands judged, counting each pass through a loop.
 pub(crate) const COMMANDS: usize = 20_000;
 /// Words in one command, after expansion.
@@ -26,6 +32,7 @@ pub(crate) const WORLDS: usize = 8;
 pub(crate) enum Excess {
     Size,
     Nesting,
+    Density,
     Work,
 }
 
@@ -33,12 +40,19 @@ impl Excess {
     pub(crate) fn refusal(self) -> String {
         match self {
             Self::Size => format!(
-                "The command line is longer than {} MiB. Write large content with a file tool.",
-                LINE_BYTES >> 20
+                "The command line is longer than {} MiB, or {} KiB without its heredocs. Write large \
+                 content with a file tool, or in a heredoc with a quoted delimiter (<<'EOF').",
+                LINE_BYTES >> 20,
+                UNQUOTED_BYTES >> 10
             ),
             Self::Nesting => format!(
                 "The command line is nested more than {NESTING} deep, or chains more than 1,000 \
                  commands. Split it into simpler commands."
+            ),
+            Self::Density => format!(
+                "The command line has more than {NESTING_OPENERS} substitutions, or too many \
+                 brackets for its length. Put data in a heredoc with a quoted delimiter (<<'EOF'), \
+                 or split it into simpler commands."
             ),
             Self::Work => format!(
                 "Once expanded, the command line comes to more than {COMMANDS} commands, {WORDS} \

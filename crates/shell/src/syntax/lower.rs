@@ -89,9 +89,9 @@ impl Reader<'_> {
             ast::Command::Simple(simple) => {
                 span = range(simple.span);
                 self.assignments(&simple.assignments, &mut words);
-                let is_named = !self.source.slice(&range(simple.name.span)).is_empty()
-                    && simple.name.try_static_text(self.source.text).as_deref() != Some("")
-                    || simple.name.has_quoted_parts();
+                // For a command without a name, the parser makes up an empty one.
+                let is_named = !matches!(simple.name.parts.as_slice(),
+                    [only] if matches!(&only.kind, ast::WordPart::Literal(text) if text.is_empty()));
                 let all = is_named.then_some(&simple.name).into_iter();
                 words.extend(all.chain(&simple.args).map(|word| self.argument(word)));
             }

@@ -5,6 +5,7 @@
 //! and every byte outside them must be accounted for (`ledger`). What fails either check is a
 //! [`Flaw`], which is never allowed.
 
+mod bounded;
 mod escapes;
 mod expression;
 mod ledger;
@@ -15,23 +16,15 @@ mod substitutions;
 mod word;
 
 use std::ops::Range;
-use std::panic::catch_unwind;
 use std::rc::Rc;
-use std::thread;
 
-use shuck_parser::parser::{ParseResult, ParseStatus, Parser};
-use shuck_parser::{ShellDialect, ShellProfile};
+use shuck_parser::parser::ParseStatus;
 
-use crate::limits::{self, Budget, Excess};
+use crate::limits::{Budget, Excess};
 
 pub(crate) const BASH_ONLY: &str = "Not every `sh` reads this as bash does. Use `bash -c`.";
 
 pub(crate) type Span = Range<usize>;
-
-/// The parser stops itself at 1.5 MiB of stack, counted from where it is called. Past this depth
-/// of our own, a 2 MiB thread may not have that much left.
-const SHALLOW: usize = 6;
-const PARSER_STACK: usize = 4 * 1024 * 1024;
 
 #[derive(Debug)]
 pub(crate) enum Node {
@@ -209,7 +202,11 @@ pub(crate) struct Source<'a> {
 impl<'a> Source<'a> {
     fn locate(&self, span: &Span) -> Span {
         match &self.origin {
-            Origin::At(base) => base + span.start..base + span.end,
+            Origin::At(base) => {
+                // After a syntax error, the parser's spans can be off.
+                let end = self.text.floor_char_boundary(span.end);
+                base + self.text.floor_char_boundary(span.start).min(end)..base + end
+            }
             Origin::Within(word) => word.clone(),
         }
     }
@@ -272,16 +269,21 @@ impl Reader<'_> {
     fn script(&mut self) -> Node {
         let text = self.source.text;
         let whole = 0..text.len();
-        let parsed = parse_tree(text, self.budget.depth() > SHALLOW);
-        let Some(parsed) = parsed.filter(|_| !text.contains('\0')) else {
+        let bounded::Parsed { result, is_cut } = bounded::parse(text, self.budget.depth());
+        let Some(parsed) = result.filter(|_| !text.contains('\0')) else {
+            self.budget.holds(!is_cut, Excess::Size);
             self.unusual(&whole);
             return Node::nothing();
         };
         let is_clean = parsed.status == ParseStatus::Clean;
         if !is_clean {
             let error = parsed.strict_error().to_string();
-            let is_limit = error.contains("nesting too deep") || error.contains("fuel exhausted");
-            self.budget.holds(!is_limit, Excess::Nesting);
+            self.budget.holds(
+                !error.contains("nesting too deep") && !error.contains("chain"),
+                Excess::Nesting,
+            );
+            self.budget
+                .holds(!error.contains("fuel exhausted"), Excess::Work);
             self.flaw(
                 &whole,
                 format!("The command doesn't parse as bash ({error}). Fix its syntax."),
@@ -293,26 +295,12 @@ impl Reader<'_> {
             && self.flaws.len() == flaws_before
             && let Err(offset) = self.ledger.audit(&self.source)
         {
-            self.unusual(&(text.floor_char_boundary(offset)..text.len()));
+            self.unusual(&(offset..text.len()));
         }
+        let is_read = is_clean && self.flaws.len() == flaws_before;
+        self.budget.holds(is_read || !is_cut, Excess::Density);
         node
     }
-}
-
-/// None if the parser panics.
-fn parse_tree(text: &str, needs_own_stack: bool) -> Option<ParseResult> {
-    let parse = || {
-        let fuel = 100_000 + 4 * text.len();
-        let bash = ShellProfile::native(ShellDialect::Bash);
-        Parser::with_limits_and_profile(text, limits::NESTING, fuel, bash).parse()
-    };
-    if !needs_own_stack {
-        return catch_unwind(parse).ok();
-    }
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().stack_size(PARSER_STACK);
-        builder.spawn_scoped(scope, parse).ok()?.join().ok()
-    })
 }
 
 /// Whether `text` can name a variable.

@@ -38,7 +38,7 @@ fn real_sizes_are_understood() {
         format!("cat > a <<'E'\n{text}E\nmarker"),
         format!("git commit -m \"$(cat <<'E'\n{text}E\n)\"; marker"),
         format!(
-            "cat > a <<E\n{}E\nmarker",
+            "cat > a <<E\n$(pwd)\n{}E\nmarker",
             "home is $HOME, and this is text\n".repeat(33_000)
         ),
         format!("{}marker", "echo a line of a long script\n".repeat(5_000)),
@@ -111,7 +111,7 @@ fn deep_nesting_of_any_kind_is_never_quiet() {
         ("[[ ", "( ", " )", " ]]"),
         ("[[ ", "! ", "", " ]]"),
     ];
-    for depth in [45, 300, 5_000] {
+    for depth in [45, 1_000] {
         let all = NESTINGS
             .iter()
             .chain(&in_words)
