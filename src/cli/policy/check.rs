@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use holdpoint_policy::{Action, Call, Effect, Intent, Kind, Scope, ToolClass, Verdict};
+use holdpoint_policy::{Action, Call, Effect, Kind, Scope, ToolClass, Verdict};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -40,7 +40,7 @@ pub struct Check {
     /// A tool's arguments
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
     args: Option<Value>,
-    /// What a tool does to the world [default: write]
+    /// What a tool does to the world, in place of what is known of it
     #[arg(long, value_parser = one_of(ToolClass::ALL, ToolClass::as_str))]
     class: Option<ToolClass>,
     /// Judge as in a session that has taken in outside content
@@ -85,19 +85,17 @@ impl Check {
     }
 
     fn judge(&self, here: &Here, question: Question) -> Verdict {
-        let class = question.class.or(self.class).unwrap_or_default();
-        let intent = match question.kind {
-            Kind::Tool => Intent::tool(question.input, class),
-            kind => Intent::of(kind, question.input),
-        };
+        let class = question.class.or(self.class);
+        let arguments = question.args.or_else(|| self.args.clone());
         let call = Call {
             agent: self.agent.clone().unwrap_or_default(),
             profile: question.profile.or_else(|| self.profile.clone()),
-            arguments: question
-                .args
-                .or_else(|| self.args.clone())
-                .unwrap_or_default(),
-            ..here.call(intent)
+            ..here.call(
+                question.kind,
+                &question.input,
+                arguments.unwrap_or_default(),
+                class,
+            )
         };
         here.judge(&call, self.tainted)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context as _, bail};
-use holdpoint_policy::{Call, Example, Intent, Kind, PolicyFile, Role};
+use holdpoint_policy::{Call, Example, PolicyFile, Role};
 
 use super::{Choice, Here};
 use crate::Home;
@@ -68,15 +68,11 @@ impl Test {
 
 /// Judges `example` from the project's root, and prints it if it fails.
 fn passes(example: &Example, file: &Path, here: &Here, home: &Home) -> anyhow::Result<bool> {
-    let intent = match example.kind {
-        Kind::Tool => Intent::tool(&example.input, example.class),
-        kind => Intent::of(kind, &example.input),
-    };
+    let arguments = example.arguments.clone();
     let call = Call {
         profile: example.profile.clone(),
-        arguments: example.arguments.clone(),
         cwd: here.project.root.clone(),
-        ..here.call(intent)
+        ..here.call(example.kind, &example.input, arguments, example.class)
     };
     let verdict = here.judge(&call, example.tainted);
     if verdict.effect != example.expect {

@@ -30,6 +30,16 @@ fn what_an_agent_wrote_stays_text() {
 }
 
 #[test]
+fn a_tool_is_understood_as_its_door_would() {
+    let world = World::with_policy("tool.allow = ['fs/*']\nwrite.deny = ['*.lock']");
+    let code = |rest: &[&str]| world.run(&[&["check", "tool"], rest].concat()).code;
+    let lock = json!({"path": world.project.join("a.lock"), "content": ""}).to_string();
+    assert_eq!([code(&["TodoWrite"]), code(&["Unheard"])], [ALLOW, ASK]);
+    assert_eq!(code(&["fs/write_file"]), ALLOW);
+    assert_eq!(code(&["fs/write_file", "--args", &lock]), DENY);
+}
+
+#[test]
 fn a_batch_answers_every_line_in_its_place() {
     let world = World::with_policy("read.deny = ['a']");
     let input = "\u{feff}{\"kind\":\"shell\",\"input\":\"ls\"}\r\n\n\

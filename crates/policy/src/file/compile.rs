@@ -268,7 +268,7 @@ impl Source<'_> {
             kind,
             input: input.value,
             arguments: test.args.clone().map_or(Value::Null, Value::Object),
-            class: test.class.unwrap_or_default(),
+            class: test.class,
             profile: test.profile.clone(),
             tainted: test.tainted.unwrap_or_default(),
             line: self.line(input.at),

@@ -77,7 +77,7 @@ pub struct Example {
     /// A tool's arguments.
     pub arguments: Value,
     /// A tool's class.
-    pub class: ToolClass,
+    pub class: Option<ToolClass>,
     /// The profile to judge it under.
     pub profile: Option<String>,
     /// The session is tainted.

@@ -15,7 +15,7 @@ pub const PROJECT_FOLDER: &str = ".holdpoint";
 const PROGRAM: &str = "holdpoint";
 
 /// Subcommands that change nothing, or whose own command is judged apart.
-const HARMLESS: [&str; 22] = [
+const HARMLESS: [&str; 21] = [
     "check",
     "lint",
     "test",
@@ -27,7 +27,6 @@ const HARMLESS: [&str; 22] = [
     "pending",
     "show",
     "log",
-    "import",
     "exec",
     "run",
     "completions",
@@ -44,7 +43,8 @@ const HARMLESS: [&str; 22] = [
 const SHOWING: [&str; 4] = ["mode", "rules", "grants", "sessions"];
 
 /// What is looked for among another program's words, where anything could follow our name.
-const ADMINISTERING: [&str; 19] = [
+const ADMINISTERING: [&str; 20] = [
+    "import",
     "team",
     "approve",
     "deny",
@@ -84,7 +84,7 @@ pub(crate) fn check_command<'p>(
     let words: Vec<&str> = command.words.iter().map(|word| &*word.text).collect();
     let (program, arguments) = words.split_first()?;
     if is_holdpoint || names_us(program) {
-        return administers(arguments).then(|| denial(ON_COMMANDS));
+        return administers(command).then(|| denial(ON_COMMANDS));
     }
     if command.nature < Nature::RunsCode {
         return None;
@@ -116,15 +116,17 @@ pub(crate) fn names_us(program: &str) -> bool {
     name.eq_ignore_ascii_case(PROGRAM)
 }
 
-fn administers(arguments: &[&str]) -> bool {
-    match arguments {
-        [] | [_, "--help" | "-h"] => false,
-        [name] | [name, "list" | "--json", ..] if SHOWING.contains(name) => false,
-        ["import" | "suggest", rest @ ..] => {
-            let saves = ["--write", "--apply", "--save", "--into", "--add"];
-            (rest.iter()).any(|word| saves.iter().any(|flag| word.starts_with(flag)))
-        }
-        [name, ..] => !HARMLESS.contains(name),
+fn administers(command: &Command) -> bool {
+    let words = command.words.iter().skip(1);
+    let arguments: Vec<Option<&str>> = words.map(|w| w.known.then_some(&*w.text)).collect();
+    match arguments.as_slice() {
+        [] | [Some(_), Some("--help" | "-h")] => false,
+        [Some(name), rest @ ..] if SHOWING.contains(name) => !rest
+            .iter()
+            .all(|word| matches!(word, Some("list" | "--json"))),
+        // Given just a file, it prints.
+        [Some("import"), Some(file)] => file.starts_with('-'),
+        [name, ..] => name.is_none_or(|name| !HARMLESS.contains(&name)),
     }
 }
 

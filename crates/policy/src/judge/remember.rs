@@ -17,6 +17,9 @@ use crate::{Effect, Kind, Pattern, ReasonCode, Remember, Rule, secrets};
 /// A longer pattern is no use to the human who must read it.
 const MAX_PATTERN_BYTES: usize = 4096;
 
+/// Nor are more patterns than this. The actions that come later will ask again.
+const MAX_PATTERNS: usize = 200;
+
 /// Arguments that say what a tool works on. They are compared without case, `_` or `-`.
 const TARGET_ARGUMENTS: &str = "owner repo repository org organization project projectid \
     projectkey workspace workspaceid team teamid channel channelid database databaseid db table \
@@ -65,6 +68,9 @@ impl Judge<'_> {
         asking: Option<&Rule>,
         lifts: Option<ReasonCode>,
     ) -> Remember {
+        if self.remember.exact.len().max(self.remember.suggested.len()) >= MAX_PATTERNS {
+            return Remember::default();
+        }
         let plain = |text: Option<String>| text.map(|text| Pattern::new(case.kind, text));
         let [reusable, exact] = match case.target {
             None | Some(Target::Line(_)) => [None, None],

@@ -67,7 +67,10 @@ fn approving_and_administering_are_denied_in_any_guise() {
            shell sudo holdpoint mode full-access
            shell holdpoint exec -- holdpoint ui
            shell holdpoint rules add allow shell '*'
-           shell holdpoint grants revoke a
+           shell holdpoint grants --json revoke a
+           shell holdpoint import --merge loose.json
+           shell holdpoint import $FLAG
+           shell echo none | xargs holdpoint mode
            shell echo {} | holdpoint hook claude
            shell holdpoint $VERB abc
            shell echo abc | xargs holdpoint approve
@@ -81,6 +84,7 @@ fn approving_and_administering_are_denied_in_any_guise() {
         LOOSEST,
         "allow shell holdpoint check shell 'holdpoint approve a'
          allow shell holdpoint mode
+         allow shell holdpoint import opencode.json
          allow shell holdpoint rules list
          allow shell holdpoint approve --help
          allow shell git commit -m 'holdpoint approve is quicker'
