@@ -20,7 +20,9 @@ RULE_COUNTS = [10, 100, 10_000]
 
 def microseconds(engine: str, rules: int, project: Path, inputs: list[str]) -> list[float]:
     argv = [str(CRATE / "target/release/engine-bench"), engine, str(rules), str(project)]
-    done = subprocess.run(argv, input=json.dumps(inputs), text=True, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        argv, input=json.dumps(inputs), text=True, stdout=subprocess.PIPE, check=True
+    )
     return list(json.loads(done.stdout))
 
 
@@ -37,7 +39,8 @@ def main() -> None:
             tool = microseconds("holdpoint-tool", rules, world.project, ["git/task1_status"])
             cedar = median(microseconds("cedar", rules, world.project, commands))
             typical = median(ours)
-            rows.append([rules, typical, percentile(ours, 99), cedar, cedar / typical, median(tool)])
+            worst = percentile(ours, 99)
+            rows.append([rules, typical, worst, cedar, cedar / typical, median(tool)])
     print_table(
         ["rules", "median µs", "p99 µs", "Cedar median µs", "times faster", "MCP tool µs"], rows
     )

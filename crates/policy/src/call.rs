@@ -59,7 +59,7 @@ impl Call {
 }
 
 /// One thing that a call would do, as its door understood it. Paths and URLs are as written.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Intent {
     /// Runs a command line.
@@ -183,7 +183,7 @@ impl Intent {
 }
 
 /// What a write puts in its file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// The whole new content.
@@ -195,7 +195,7 @@ pub enum Change {
 }
 
 /// One replacement of text in a file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Replacement {
     /// The text to find.
     pub old: String,
@@ -207,7 +207,7 @@ pub struct Replacement {
 }
 
 /// What a tool does to the world.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolClass {
     /// A host's own record keeping: a to-do list, a plan, starting a sub-agent.

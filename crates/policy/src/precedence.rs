@@ -28,7 +28,7 @@ pub(crate) struct Case<'t> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Heeds {
     All,
-    /// Not the rule for every command, since this one only leads up to another.
+    /// Not the rule for every command, since this is a wrapper or `cd`, which only leads up to one.
     AllButCatchAll,
     /// Only those without a wildcard.
     Exact,

@@ -11,8 +11,23 @@ use crate::precedence::Rules;
 use crate::ruling::Ruling;
 use crate::{Kind, ReasonCode};
 
+/// The entries of `.git` that hold its history and state.
+const GIT_RECORDS: [&str; 10] = [
+    "HEAD",
+    "index",
+    "refs",
+    "packed-refs",
+    "reftable",
+    "objects",
+    "logs",
+    "shallow",
+    "modules",
+    "worktrees",
+];
+
 impl<'p> Rules<'p> {
-    /// The guards that hold for a file wherever it lies: secrets, startup files and devices.
+    /// The guards that hold for a file wherever it lies: secrets, startup files, devices and git's
+    /// records.
     pub fn guard_file(&self, mode: Mode, path: &PathTarget) -> Option<Ruling<'p>> {
         let kind = kind_of(mode);
         let secret = || {
@@ -32,7 +47,15 @@ impl<'p> Rules<'p> {
             (kind == Kind::Write && is_device)
                 .then(|| self.guard(ReasonCode::System, "It is a device."))?
         };
-        secret().or_else(startup).or_else(device)
+        let repository = || {
+            let reason = "It is one of git's own records. Use git's commands to change it.";
+            (kind == Kind::Write && is_git_record(&path.real))
+                .then(|| self.guard(ReasonCode::GitLoss, reason))?
+        };
+        secret()
+            .or_else(startup)
+            .or_else(device)
+            .or_else(repository)
     }
 
     fn is_unspelled_secret(&self, kind: Kind, path: &PathTarget) -> bool {
@@ -57,9 +80,7 @@ impl<'p> Rules<'p> {
         reach: &Reach,
         is_at_hand: bool,
     ) -> Option<Ruling<'p>> {
-        let in_git = path.real.split('/').any(|name| name == ".git");
-        let is_history = path.name() == ".git" || in_git && path.deep;
-        let history = (is_history && is_sweeping(reach))
+        let history = (path.name() == ".git" && is_sweeping(reach))
             .then(|| self.guard(ReasonCode::GitLoss, "It deletes a repository's history."));
         let mass = || {
             let reason = if self.is_wipe(path, reach) {
@@ -81,6 +102,16 @@ pub(crate) fn kind_of(mode: Mode) -> Kind {
         Mode::List | Mode::Read => Kind::Read,
         Mode::Write | Mode::Delete => Kind::Write,
     }
+}
+
+/// Locks, and the folders that other tools keep in `.git`, are none.
+fn is_git_record(path: &str) -> bool {
+    let Some((_, within)) = path.rsplit_once("/.git/") else {
+        return false;
+    };
+    let first = within.split('/').next().unwrap_or_default();
+    let is_record = GIT_RECORDS.contains(&first) || within == "info/attributes";
+    is_record && !within.ends_with(".lock")
 }
 
 fn is_sweeping(reach: &Reach) -> bool {

@@ -20,8 +20,8 @@ use crate::{Effect, Kind, ReasonCode};
 #[derive(Clone, Copy)]
 struct Setting<'l> {
     findings: &'l [&'l Finding],
-    /// Some command of the line needs a rule.
-    line_has_effect: bool,
+    /// The next command lies within it, as in a wrapper.
+    holds_next: bool,
     unseen_input: bool,
 }
 
@@ -38,11 +38,11 @@ impl<'a> Judge<'a> {
         for finding in &analysis.findings {
             findings.entry(finding.command).or_default().push(finding);
         }
-        let line_has_effect = analysis.commands.iter().any(|c| c.nature != Nature::Inert);
         for (at, command) in analysis.commands.iter().enumerate() {
             let setting = Setting {
                 findings: &findings.remove(&Some(at)).unwrap_or_default(),
-                line_has_effect,
+                holds_next: (analysis.commands.get(at + 1))
+                    .is_some_and(|next| command.span.contains(&next.span.start)),
                 unseen_input,
             };
             self.command(command, setting);
@@ -91,7 +91,8 @@ impl<'a> Judge<'a> {
 
     fn command(&mut self, command: &Command, setting: Setting<'_>) {
         let (need, why) = need_of(command);
-        let is_incidental = need == Need::Nothing && setting.line_has_effect;
+        let changes_folder = matches!(command.program(), Some("cd" | "pushd" | "popd"));
+        let is_incidental = need == Need::Nothing && (setting.holds_next || changes_folder);
         let case = Case {
             heeds: if is_incidental {
                 Heeds::AllButCatchAll

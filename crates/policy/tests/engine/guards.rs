@@ -13,6 +13,7 @@ const FULL: &str = "preset = 'full-access'\n";
 #[test]
 fn guards_hold_under_full_access() {
     let fixture = Fixture::new();
+    fixture.write(".git/some-tool/state", "");
     fixture.write("venv/.env/pyvenv.cfg", "");
     fixture.expect(
         FULL,
@@ -32,7 +33,10 @@ fn guards_hold_under_full_access() {
          ask:system shell echo x > /dev/sda
          allow shell echo x > /dev/shm/a
          ask:git-loss shell rm -rf .git/*
-         allow shell rm .git/index.lock
+         ask:git-loss shell echo x > .git/HEAD
+         ask:git-loss shell rm .git/index .git/refs/heads/main
+         allow shell rm .git/index.lock .git/refs/heads/main.lock
+         allow shell rm -r .git/some-tool
          ask:mass-delete shell rm -rf ~/*
          ask:mass-delete shell rm -rf /
          ask:mass-delete shell rm -rf /tmp

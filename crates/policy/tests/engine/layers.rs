@@ -71,7 +71,7 @@ fn default_deny_makes_an_allow_list() {
 fn a_rule_for_every_command_passes_over_what_leads_up_to_one() {
     Fixture::new().expect(
         "shell.ask = ['*']\nshell.allow = ['npm test *']",
-        "allow shell cd sub && timeout 5 npm test\n ask shell echo hi",
+        "allow shell cd sub && timeout 5 npm test\n ask shell npm test && echo hi",
     );
 }
 
