@@ -57,6 +57,15 @@ fn audience<'a>(policy: &'a Policy, call: &'a Call, caller: &'a Caller) -> &'a s
         .unwrap_or_default()
 }
 
+/// What `work` returns, or the words for its panic.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = formatted.or(panic.downcast_ref::<&str>().copied());
+        format!("it panicked: {}", cause.unwrap_or("no message"))
+    })
+}
+
 impl Gate {
     /// Judges and logs a call, files its request if it asks, and collects that request's answer if
     /// there is one. Never waits for a human. Any failure is a denial.
@@ -67,13 +76,7 @@ impl Gate {
 
     /// As [`Gate::check`], for a door that reports failures in its own way.
     pub fn try_check(&self, submission: &Submission, caller: &Caller) -> Result<Outcome> {
-        catch_unwind(AssertUnwindSafe(|| self.pass(submission, caller))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let cause = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
-            Err(Error::Invalid(format!("it panicked ({cause})")))
-        })
+        catch_panic(|| self.pass(submission, caller)).map_err(Error::Invalid)?
     }
 
     /// All that bears on the next call of this submission's session.

@@ -27,7 +27,10 @@ pub use operation::{Grants, Operation};
 pub use outcome::{Outcome, State};
 pub use submission::{Caller, OnAsk, Submission};
 #[cfg(feature = "cli")]
-pub use {checking::judge, digest::call_digest};
+pub use {
+    checking::{catch_panic, judge},
+    digest::call_digest,
+};
 
 use crate::policies::Policies;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use holdpoint_approvals::audit::summarize;
+use holdpoint_approvals::audit::{summarize, verb};
 use holdpoint_approvals::{Question, Request};
 use holdpoint_policy::{Action, Intent};
 use schemars::JsonSchema;
@@ -148,27 +148,18 @@ fn body(question: &Question) -> Vec<Line> {
         ]);
     }
     for (intent, asked) in call.intents.iter().zip(asked_in) {
-        let verb = match intent {
-            Intent::Shell { command, .. } => {
-                let spans = asked.iter().filter_map(|action| action.span.clone());
-                lines.extend(command_lines(command, spans.collect()));
-                continue;
-            }
-            Intent::Read { .. } => "read ",
-            Intent::Search { .. } => "search ",
-            Intent::Write { .. } => "write ",
-            Intent::Delete { .. } => "delete ",
-            Intent::Fetch { .. } => "fetch ",
-            Intent::Tool { .. } => "tool ",
-            Intent::Unclear { .. } => "unclear: ",
-        };
+        if let Intent::Shell { command, .. } = intent {
+            let spans = asked.iter().filter_map(|action| action.span.clone());
+            lines.extend(command_lines(command, spans.collect()));
+            continue;
+        }
         let style = if asked.is_empty() {
             Style::Plain
         } else {
             Style::Asked
         };
         lines.push(vec![
-            Span::new(Style::Note, verb),
+            Span::new(Style::Note, &format!("{} ", verb(intent))),
             Span::new(style, intent.subject()),
         ]);
         if let Intent::Write {

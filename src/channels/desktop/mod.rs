@@ -24,16 +24,15 @@ pub fn start(daemon: &Daemon) -> JoinHandle<()> {
     daemon.runtime.spawn(notifications::run(daemon.clone()))
 }
 
-/// Whether the environment names a session bus. Without a name, zbus would guess at one.
-fn find_bus() -> Result<(), String> {
-    if ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]
-        .into_iter()
-        .any(|name| std::env::var(name).is_ok())
-    {
-        Ok(())
-    } else {
-        Err(no_bus("DBUS_SESSION_BUS_ADDRESS is not set"))
+/// Whether to look for a session bus. MCP clients start the gateway, and so the daemon, without the
+/// variables that name one; zbus then tries the user's usual socket. A daemon in a home of its own
+/// is not the desktop's, so it uses only a bus that is named.
+fn find_bus(daemon: &Daemon) -> Result<(), String> {
+    let variables = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
+    if daemon.home().relocated && variables.iter().all(|name| std::env::var(name).is_err()) {
+        return Err(no_bus("DBUS_SESSION_BUS_ADDRESS is not set"));
     }
+    Ok(())
 }
 
 fn no_bus(cause: impl std::fmt::Display) -> String {

@@ -48,7 +48,7 @@ struct Notifier {
 impl Notifier {
     async fn connect(&self) -> Result<Bus, String> {
         self.check_setting().await?;
-        find_bus()?;
+        find_bus(&self.daemon)?;
         Bus::connect().await.map_err(no_bus)
     }
 

@@ -30,7 +30,7 @@ fn spawn(daemon: Daemon) -> Result<(), String> {
     if daemon.options.no_tray {
         return Err("the daemon was started with --no-tray".to_owned());
     }
-    find_bus()?;
+    find_bus(&daemon)?;
     // On a single thread, ksni replies in the order of the calls. If libdbusmenu hears of a
     // submenu's items before the submenu, it draws it empty.
     let runtime = tokio::runtime::Builder::new_current_thread()

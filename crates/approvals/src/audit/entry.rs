@@ -199,19 +199,21 @@ fn telling_actions(verdict: &Verdict) -> Vec<Action> {
     actions.into_iter().take(MAX_ACTIONS).cloned().collect()
 }
 
+/// The word that goes before an intent's subject.
+pub fn verb(intent: &Intent) -> &'static str {
+    match intent {
+        Intent::Search { .. } => "search",
+        Intent::Delete { .. } => "delete",
+        Intent::Unclear { .. } => "unclear:",
+        _ => intent.kind().as_str(),
+    }
+}
+
 /// What a call would do: its command, or its other intents one after another. Nothing is escaped.
 pub fn summarize(call: &Call) -> String {
-    let words = |intent: &Intent| {
-        let verb = match intent {
-            Intent::Shell { .. } | Intent::Tool { .. } => "",
-            Intent::Read { .. } => "read ",
-            Intent::Search { .. } => "search ",
-            Intent::Write { .. } => "write ",
-            Intent::Delete { .. } => "delete ",
-            Intent::Fetch { .. } => "fetch ",
-            Intent::Unclear { .. } => "unclear: ",
-        };
-        format!("{verb}{}", intent.subject())
+    let words = |intent: &Intent| match intent {
+        Intent::Shell { .. } | Intent::Tool { .. } => intent.subject().to_owned(),
+        _ => format!("{} {}", verb(intent), intent.subject()),
     };
     if call.intents.is_empty() {
         return call.tool.clone();

@@ -6,5 +6,5 @@ pub(crate) mod query;
 pub(crate) mod scrub;
 
 pub use chain::Verification;
-pub use entry::{Entry, Event, Record, summarize};
+pub use entry::{Entry, Event, Record, summarize, verb};
 pub use query::{Cause, Filter, HourCount, Page, Statistics};
