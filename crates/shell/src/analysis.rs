@@ -30,7 +30,8 @@ pub struct Access {
     pub place: Place,
     /// How much of a folder.
     pub reach: Reach,
-    /// The index of the command that names it. None for a redirect, which the shell opens.
+    /// The index of the command whose rule stands for it. None for a redirect, which the shell
+    /// opens, unless that is the input of one simple command.
     pub command: Option<usize>,
     /// The word that names it.
     pub span: Range<usize>,

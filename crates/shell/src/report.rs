@@ -100,6 +100,7 @@ impl Report {
         });
         let command = Some(index);
         for access in entry.accesses {
+            let command = access.command.or(command);
             self.access(Access { command, ..access }, is_download);
         }
         for copy in entry.copies {

@@ -5,7 +5,7 @@ use crate::analysis::{Mode, Reach};
 use crate::arg::Arg;
 use crate::command::Nature;
 use crate::environment::{is_idle_viewer, is_listed};
-use crate::table::{Caution, file_name};
+use crate::table::{Caution, Mark, file_name};
 use crate::value::Value;
 
 /// Settings that name no program and no file, in lower case.
@@ -43,6 +43,9 @@ impl Run<'_> {
         let repository = self.site.repository();
         if subcommand.is_none() {
             self.git_alias(start, repository.as_ref());
+        }
+        if self.is(Mark::Ignored) && self.command().nature == Nature::LocalGit {
+            self.ignored_files();
         }
         let is_changed = matches!(self.command().nature, Nature::LocalGit | Nature::Edits);
         self.access(

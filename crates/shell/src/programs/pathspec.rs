@@ -6,6 +6,14 @@ use crate::arg::Arg;
 use crate::command::Reuse;
 use crate::filter::{Filter, is_sweeping};
 use crate::table::{Caution, Role, file_name};
+use crate::value::Value;
+
+fn every_file() -> Reach {
+    Reach::Beneath(Filter {
+        skipped_folders: vec![".git".to_owned()],
+        ..Filter::default()
+    })
+}
 
 impl Run<'_> {
     fn is_past_separator(&self, arg: &Arg) -> bool {
@@ -112,6 +120,32 @@ impl Run<'_> {
                 Reach::Itself,
             ),
             None => self.access(arg, mode, Reach::Itself),
+        }
+    }
+
+    /// `git add -f` and `git stash -a` take in ignored files, which git will then show on request.
+    pub(super) fn ignored_files(&mut self) {
+        let here = self.here();
+        let is_add = self.reading.program().is_some_and(|it| it.name() == "add");
+        let roots = self.operand_args();
+        if !is_add
+            || roots.is_empty()
+            || roots
+                .iter()
+                .any(|it| it.text().contains(['*', '?', '[', ':']))
+        {
+            let top = self
+                .site
+                .repository()
+                .and_then(|it| it.top.to_str().map(Value::from));
+            return self.access(
+                &top.map_or(here.clone(), |it| here.with(it)),
+                Mode::Read,
+                every_file(),
+            );
+        }
+        for root in roots {
+            self.access(root, Mode::Read, every_file());
         }
     }
 

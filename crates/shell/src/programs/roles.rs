@@ -190,7 +190,11 @@ impl Run<'_> {
             }
             Role::Edit => self.edit(arg),
             Role::Delete => {
-                if arg.value.found().is_some() {
+                if arg
+                    .value
+                    .found()
+                    .is_some_and(|it| it.filter.enters_folder("any"))
+                {
                     self.unusual("It deletes files at any depth.");
                 }
                 self.delete(arg, self.reach());

@@ -78,6 +78,12 @@ impl Site<'_> {
         arg.may_be_flag() || found.is_some_and(|it| it.folder.as_ref().is_none_or(has_dashed_name))
     }
 
+    /// Whether the line has made a file whose name would fall apart when it is listed.
+    fn derails(&self, found: &Found) -> bool {
+        let mut names = self.history.written.iter().flat_map(|path| path.iter());
+        found.filter.splits_names && names.any(|name| found.filter.derails(&name.to_string_lossy()))
+    }
+
     /// Adds the use of the file or files that `arg` names.
     pub(crate) fn access(&self, arg: &Arg, mode: Mode, reach: Reach, accesses: &mut Vec<Access>) {
         let mut add = |place, reach| {
@@ -98,7 +104,9 @@ impl Site<'_> {
                 }
                 add(Place::Known(path), reach);
             }
-            (_, Some(Shape::Paths(found))) if found.folder == self.folder => {
+            (_, Some(Shape::Paths(found)))
+                if found.folder == self.folder && !self.derails(found) =>
+            {
                 let originals = found
                     .roots
                     .iter()

@@ -118,7 +118,10 @@ impl Usage {
     }
 
     /// The launcher's rule stands for this command. Denies, files and guards still count.
-    pub(crate) fn launched(&mut self) {
+    pub(crate) fn launched(&mut self, launcher: usize) {
+        for access in &mut self.entry.accesses {
+            access.command = Some(launcher);
+        }
         let command = &mut self.entry.command;
         let environment = &command.environment;
         command

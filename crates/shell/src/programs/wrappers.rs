@@ -240,7 +240,9 @@ impl Run<'_> {
             self.caution(Caution::Opaque, &self.span());
         }
         let item = match (&input, input.found()) {
-            (Value::Known(text), _) if is_plain && !text.contains(['\'', '"', '\\']) => {
+            (Value::Known(text), _)
+                if is_plain && !text.contains(['\'', '"', '\\', '\r', '\x0b', '\x0c']) =>
+            {
                 let items: Vec<Value> = match is_by_line {
                     true => text
                         .lines()

@@ -11,6 +11,11 @@ const RESERVED: [&str; 22] = [
     "function", "if", "in", "select", "then", "time", "until", "while", "{", "}",
 ];
 
+pub(super) fn is_reserved(word: &str) -> bool {
+    RESERVED.contains(&word)
+        || word.contains('\n') && RESERVED.contains(&word.replace("\\\n", "").as_str())
+}
+
 #[derive(Debug)]
 struct Entry {
     span: Span,
@@ -59,6 +64,7 @@ impl Ledger {
             at: 0,
             in_word: false,
             pending: Vec::new(),
+            had_heredoc: false,
         };
         let mut previous = None;
         for entry in &self.entries {
@@ -71,6 +77,7 @@ impl Ledger {
             audit.at = entry.span.end;
             audit.in_word = true;
             audit.pending.extend(&entry.heredoc);
+            audit.had_heredoc |= entry.heredoc.is_some();
             previous = entry.command;
         }
         audit.gap(source.text.len())?;
@@ -88,6 +95,7 @@ struct Audit<'a> {
     /// What came last would join up with a word that follows at once.
     in_word: bool,
     pending: Vec<&'a Heredoc>,
+    had_heredoc: bool,
 }
 
 impl Audit<'_> {
@@ -102,6 +110,8 @@ impl Audit<'_> {
             }
             match rest.as_bytes().first() {
                 Some(b' ' | b'\t') => self.at += 1,
+                // In `$(…)`, bash 5.2 can lose a `;` that comes after a heredoc.
+                Some(b';') if self.had_heredoc && self.source.enclosed => return Err(self.at),
                 Some(b';' | b'&' | b'|' | b'(' | b')') => {
                     self.at += 1;
                     separated = true;

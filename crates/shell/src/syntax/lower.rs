@@ -7,6 +7,7 @@ use shuck_ast::{
     StmtTerminator,
 };
 
+use super::ledger::is_reserved;
 use super::word::Quoting;
 use super::{Function, Node, Reader, Simple, Span, Word, is_name, range, substitutions};
 
@@ -72,6 +73,16 @@ impl Reader<'_> {
         }
         let mut stages = vec![first];
         for link in links {
+            // Here `time` is a program, and no reserved word.
+            if matches!(
+                link.right.command,
+                ast::Command::Compound(CompoundCommand::Time(_))
+            ) {
+                self.flaw(
+                    &range(link.right.span),
+                    "Put `time` at the start of the pipeline.",
+                );
+            }
             if link.op == BinaryOp::PipeAll {
                 // Error messages join the stream, so its content is no longer known.
                 stages.push(Node::nothing());
@@ -92,6 +103,10 @@ impl Reader<'_> {
                 // For a command without a name, the parser makes up an empty one.
                 let is_named = !matches!(simple.name.parts.as_slice(),
                     [only] if matches!(&only.kind, ast::WordPart::Literal(text) if text.is_empty()));
+                let name = range(simple.name.span);
+                if is_named && words.is_empty() && is_reserved(self.source.slice(&name)) {
+                    self.unusual(&name);
+                }
                 let all = is_named.then_some(&simple.name).into_iter();
                 words.extend(all.chain(&simple.args).map(|word| self.argument(word)));
             }

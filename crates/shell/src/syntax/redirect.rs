@@ -4,7 +4,7 @@ use shuck_ast as ast;
 
 use super::ledger::Heredoc;
 use super::word::{Quoting, push_text};
-use super::{Part, Reader, Redirect, RedirectKind, Span, Word, range, substitutions};
+use super::{Part, Reader, Redirect, RedirectKind, Span, Word, is_name_char, range, substitutions};
 
 impl Reader<'_> {
     pub(super) fn redirects(&mut self, redirects: &[ast::Redirect]) -> Vec<Redirect> {
@@ -48,6 +48,14 @@ impl Reader<'_> {
             "<<<" => (RedirectKind::HereString, 0),
             _ => return None,
         };
+        // Bash ends the word after `>&-`, and takes a number before `<<` for a descriptor.
+        let closes =
+            kind == RedirectKind::Duplicate && self.source.slice(&span).starts_with(['-', '\\']);
+        let is_numbered =
+            !operator.starts_with('&') && ends_in_descriptor(self.source.text.get(..start)?);
+        if closes && self.source.slice(&span) != "-" || is_numbered {
+            return None;
+        }
         // To dash, `a &>f b` runs `a` in the background and then `b`.
         let rest = self
             .source
@@ -126,6 +134,26 @@ impl Reader<'_> {
             span,
         }
     }
+}
+
+/// Whether the last word of `text` could be `3` or `{name}`.
+fn ends_in_descriptor(text: &str) -> bool {
+    let mut rest = text.trim_end_matches("\\\n");
+    if rest.ends_with('}') {
+        let before = rest.trim_end_matches(|c| is_name_char(c) || "}[]\\\n".contains(c));
+        return before.ends_with('{') && !before.ends_with("${");
+    }
+    let length = rest.len();
+    while let Some(shorter) = rest.strip_suffix(|c: char| c.is_ascii_digit()) {
+        rest = shorter.trim_end_matches("\\\n");
+    }
+    // In `2>&1>f`, the number belongs to the redirect before.
+    !rest.ends_with(">&")
+        && rest.len() < length
+        && rest
+            .chars()
+            .next_back()
+            .is_none_or(|c| " \t\n;&|()".contains(c))
 }
 
 fn strip_tabs(parts: &mut [Part]) {

@@ -15,17 +15,25 @@ enum Atom<'a> {
     Part(&'a Part),
 }
 
-/// The words that `parts` comes to. None if they are too many, or not certain.
-pub(super) fn expand(parts: &[Part]) -> Option<Vec<Vec<Piece<'_>>>> {
-    let bare = parts.iter().filter_map(|part| match part {
+fn bare(parts: &[Part]) -> impl Iterator<Item = &String> {
+    parts.iter().filter_map(|part| match part {
         Part::Text { text, quoted } if !quoted => Some(text),
         _ => None,
-    });
-    let braces: usize = bare.clone().map(|text| text.matches('{').count()).sum();
-    if braces == 0 || !bare.clone().any(|it| it.contains(',') || it.contains("..")) {
+    })
+}
+
+pub(super) fn may_expand(parts: &[Part]) -> bool {
+    bare(parts).any(|it| it.contains('{'))
+        && bare(parts).any(|it| it.contains(',') || it.contains(".."))
+}
+
+/// The words that `parts` comes to. None if they are too many, or not certain.
+pub(super) fn expand(parts: &[Part]) -> Option<Vec<Vec<Piece<'_>>>> {
+    if !may_expand(parts) {
         return Some(vec![parts.iter().map(Piece::from).collect()]);
     }
-    if braces > MOST_BRACES || parts.len() + bare.map(String::len).sum::<usize>() > LONGEST {
+    let braces: usize = bare(parts).map(|text| text.matches('{').count()).sum();
+    if braces > MOST_BRACES || parts.len() + bare(parts).map(String::len).sum::<usize>() > LONGEST {
         return None;
     }
     let mut atoms = Vec::new();

@@ -93,7 +93,7 @@ impl Walker<'_> {
                     .for_each(|arg| self.evaluate(arg.known(), &arg.span, &mut world));
                 world.absorb(&before);
             }
-            "trap" => self.trap(args, &world),
+            "trap" => self.trap(args),
             "alias" => {
                 for arg in args
                     .iter()

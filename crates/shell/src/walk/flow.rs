@@ -123,7 +123,14 @@ impl Walker<'_> {
                 return Outcome::default();
             }
             self.last_world = world.clone();
-            run(self, world)
+            self.run_traps(&world);
+            let outcome = run(self, world);
+            outcome
+                .passed
+                .iter()
+                .chain(outcome.failed.iter())
+                .for_each(|it| self.run_traps(it));
+            outcome
         });
         outcomes.reduce(Outcome::join).unwrap_or_default()
     }

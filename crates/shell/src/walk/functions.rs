@@ -6,6 +6,7 @@ use super::world::{Defined, Outcome, World, Worlds};
 use super::{Scope, Walker, builtins};
 use crate::analysis::Guard;
 use crate::arg::Arg;
+use crate::limits::WORLDS;
 use crate::programs;
 use crate::syntax::{Function, Origin};
 use crate::value::Value;
@@ -85,7 +86,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn trap(&mut self, args: &[Arg], world: &World) {
+    pub(super) fn trap(&mut self, args: &[Arg]) {
         let is_flag = |arg: &&Arg| arg.is("--") || arg.is("-p") || arg.is("-l");
         let mut operands = args.iter().skip_while(is_flag);
         let Some(code) = operands.next().filter(|code| !code.is("-")) else {
@@ -97,22 +98,25 @@ impl Walker<'_> {
             Some(text) => {
                 let node = self.parse(text, Origin::Within(code.span.clone()));
                 self.traps.push((Rc::new(node), code.span.clone()));
-                self.run_traps(&world.clone().into());
+                self.trapped.clear();
             }
         }
     }
 
     /// A trap can fire between any two commands, so it is judged in every world from here on.
-    pub(super) fn run_traps(&mut self, worlds: &Worlds) {
+    pub(super) fn run_traps(&mut self, world: &World) {
+        if self.traps.is_empty() || self.trapped.iter().rev().take(WORLDS).any(|it| it == world) {
+            return;
+        }
+        self.trapped.push(world.clone());
         let traps = std::mem::take(&mut self.traps);
         for (node, span) in &traps {
-            let after = self.run(node, worlds.clone(), &Scope::default()).worlds();
-            if !self.traps.is_empty() || after.iter().any(|it| !worlds.iter().any(|old| old == it))
-            {
-                self.opaque(
-                    span,
-                    "This trap changes the shell's state at a time that can't be known.",
-                );
+            let after = self
+                .run(node, world.clone().into(), &Scope::default())
+                .worlds();
+            if !self.traps.is_empty() || after.iter().any(|it| it != world) {
+                let reason = "This trap changes the shell's state at a time that can't be known.";
+                self.opaque(span, reason);
             }
         }
         self.traps = traps;

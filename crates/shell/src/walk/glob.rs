@@ -1,4 +1,4 @@
-//! Matches globs against the disk, and against the files that the line itself has written.
+//! Matches globs against the disk.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -37,7 +37,6 @@ impl Walker<'_> {
             return args.push(arg(found.map_or_else(Value::any, Value::from).several()));
         };
         matches.sort_unstable();
-        matches.dedup();
         if matches.is_empty() {
             matches.extend(field.value.known().map(str::to_owned));
         }
@@ -76,10 +75,9 @@ impl Walker<'_> {
             let shows_hidden = pattern.literal_prefix().next() == Some('.');
             let mut longer = Vec::new();
             for path in &paths {
-                let mut names = self.names(&folder.join(path), !slash.is_empty())?;
-                names.retain(|name| {
-                    (shows_hidden || !name.starts_with('.')) && pattern.matches(name)
-                });
+                let fits =
+                    |name: &str| (shows_hidden || !name.starts_with('.')) && pattern.matches(name);
+                let names = self.names(&folder.join(path), !slash.is_empty(), fits)?;
                 longer.extend(names.iter().map(|name| format!("{path}{name}{slash}")));
                 if longer.len() > EXPANDED_WORDS || names.iter().any(|it| it.contains('\u{fffd}')) {
                     return None;
@@ -88,15 +86,25 @@ impl Walker<'_> {
             paths = longer;
         }
         if is_last_literal {
-            paths.retain(|path| {
-                let path = folder.join(path);
-                self.around.disk.kind(&path).is_some() || self.report.history.has_written(&path)
-            });
+            let exists = |path: &String| self.around.disk.kind(&folder.join(path)).is_some();
+            if paths
+                .iter()
+                .any(|it| self.report.history.has_written(&folder.join(it)) && !exists(it))
+            {
+                return None;
+            }
+            paths.retain(exists);
         }
         Some(paths)
     }
 
-    fn names(&mut self, folder: &Path, folders_only: bool) -> Option<Vec<String>> {
+    /// The names in a folder that fit. None if the line itself may add one.
+    fn names(
+        &mut self,
+        folder: &Path,
+        folders_only: bool,
+        fits: impl Fn(&str) -> bool,
+    ) -> Option<Vec<String>> {
         let disk = self.around.disk;
         let written = &self.report.history.written;
         // The disk doesn't show yet what is in a folder that the line has copied or linked.
@@ -118,18 +126,19 @@ impl Walker<'_> {
         self.glob_entries += 1 + entries.len() + written.len();
         let wanted = |kind| !folders_only || matches!(kind, FileKind::Folder | FileKind::Link);
         let present = entries.iter().filter(|(_, kind)| wanted(*kind));
-        let beneath = written
-            .iter()
-            .filter_map(|path| path.strip_prefix(folder).ok());
-        let names = present.map(|(name, _)| name.as_os_str()).chain(
-            beneath
-                .filter_map(|path| path.iter().next())
-                .filter(|name| *name != ".."),
-        );
-        let mut names: Vec<String> = names.map(|name| name.to_string_lossy().into()).collect();
+        let mut names: Vec<String> = present
+            .map(|(name, _)| name.to_string_lossy().into())
+            .collect();
         // Before bash 5.2, `.*` matches `..`.
         names.extend(folders_only.then(|| "..".to_owned()));
-        Some(names)
+        names.retain(|name| fits(name));
+        let beneath = written
+            .iter()
+            .filter_map(|path| path.strip_prefix(folder).ok()?.iter().next());
+        let mut added = beneath.filter(|name| *name != ".." && fits(&name.to_string_lossy()));
+        added
+            .all(|name| entries.iter().any(|(own, _)| own == name))
+            .then_some(names)
     }
 }
 

@@ -9,13 +9,20 @@ use crate::syntax::Origin;
 use crate::value::Value;
 
 impl Walker<'_> {
-    pub(super) fn inner(&mut self, inner: Inner, outer: &World, scope: &Scope) -> Outcome {
+    /// `index` is that of the program.
+    pub(super) fn inner(
+        &mut self,
+        inner: Inner,
+        index: usize,
+        outer: &World,
+        scope: &Scope,
+    ) -> Outcome {
         let mut world = outer.clone();
         world.folder = inner.folder;
         let mut scope = scope.clone();
         scope.settings.extend(inner.settings);
         scope.input = inner.input.unwrap_or(scope.input);
-        scope.is_launched |= inner.is_launched;
+        scope.launcher = scope.launcher.or(inner.is_launched.then_some(index));
         match inner.task {
             Task::Command(args) => {
                 let (Some(first), Some(last)) = (args.first(), args.last()) else {

@@ -39,8 +39,8 @@ struct Scope {
     settings: Vec<Setting>,
     /// Something reads what it prints.
     is_captured: bool,
-    /// A launcher such as `npx` runs it, and the launcher's rule stands for it.
-    is_launched: bool,
+    /// The index of a command such as `npx` that runs it, and whose rule stands for it.
+    launcher: Option<usize>,
 }
 
 impl Scope {
@@ -67,6 +67,8 @@ struct Walker<'a> {
     /// The functions that were defined, and the world of each, until something calls them.
     uncalled: Vec<(Rc<Function>, World)>,
     traps: Vec<(Rc<Node>, Span)>,
+    /// The worlds in which the traps have been judged.
+    trapped: Vec<World>,
     glob_entries: usize,
     /// The shell at hand may be a plain POSIX one.
     is_posix: bool,
@@ -86,6 +88,7 @@ pub(crate) fn analyse(line: &str, around: &Surroundings<'_>) -> Analysis {
         calls: Vec::new(),
         uncalled: Vec::new(),
         traps: Vec::new(),
+        trapped: Vec::new(),
         glob_entries: 0,
         is_posix: false,
     };

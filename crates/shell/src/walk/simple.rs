@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::variables::{Assignment, is_assignment};
 use super::world::{Outcome, World};
-use super::{Scope, Walker, builtins};
+use super::{Scope, Walker, braces, builtins};
 use crate::analysis::Access;
 use crate::arg::Arg;
 use crate::command::{Command, Nature, Word as CommandWord};
@@ -26,7 +26,6 @@ pub(super) struct Call<'a> {
 
 impl Walker<'_> {
     pub(super) fn simple(&mut self, simple: &Simple, mut world: World, scope: &Scope) -> Outcome {
-        let start = (!self.traps.is_empty()).then(|| world.clone());
         let count = simple
             .words
             .iter()
@@ -73,11 +72,7 @@ impl Walker<'_> {
                 }
             });
         }
-        let outcome = opened.close(self, outcome, world, index);
-        if start.is_some_and(|start| outcome.passed.iter().any(|after| *after != start)) {
-            self.run_traps(&outcome.passed);
-        }
-        outcome
+        opened.close(self, outcome, world, index)
     }
 
     fn arguments(
@@ -109,7 +104,8 @@ impl Walker<'_> {
             Some([Part::Text { text, quoted: false }]) if builtins::is_declaration(text));
         let (mut args, mut assignments) = (Vec::with_capacity(words.len()), Vec::new());
         for word in words {
-            if declares && is_assignment(word) {
+            // Braces make ordinary words of an assignment.
+            if declares && is_assignment(word) && !braces::may_expand(&word.parts) {
                 let assignment = self.assignment(word, world, scope);
                 args.extend(assignment.iter().map(|it| it.arg.clone()));
                 assignments.extend(assignment);
@@ -247,8 +243,8 @@ impl Walker<'_> {
             call.finds_builtins,
             self.around.declared,
         );
-        if scope.is_launched {
-            usage.launched();
+        if let Some(launcher) = scope.launcher {
+            usage.launched(launcher);
         }
         self.budget
             .spend_bytes(usage.entry.accesses.len() * size_of::<Access>());
@@ -257,7 +253,7 @@ impl Walker<'_> {
         let mut outcome = Outcome::either(world.clone()).printing(usage.output);
         for inner in usage.inner {
             let (shares_shell, passes_output) = (inner.shares_shell, inner.passes_output);
-            let ran = self.inner(inner, &world, scope);
+            let ran = self.inner(inner, index, &world, scope);
             if shares_shell {
                 outcome = ran;
             } else if passes_output {

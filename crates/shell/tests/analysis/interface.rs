@@ -36,6 +36,17 @@ fn spans_point_into_the_original_line() {
 }
 
 #[test]
+fn a_launcher_answers_for_the_files_of_what_it_runs() {
+    let analysis = Project::with("a").analyse("npx prettier --write a");
+    let owners: Vec<_> = analysis.accesses.iter().map(|it| it.command).collect();
+    assert_eq!(
+        (analysis.commands[0].program(), owners),
+        (Some("npx"), vec![Some(0)])
+    );
+    assert_eq!(analysis.commands[1].nature, Nature::Inert);
+}
+
+#[test]
 fn scripts_are_listed() {
     let project = Project::with("sub/a");
     let analysis = project.analyse("cd sub; python3 a.py; ./b.sh; awk -f c.awk");
