@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = embed![
     "pairing.js",
     "styles/controls.css",
     "styles/frame.css",
+    "styles/inbox.css",
     "styles/pages.css",
     "widgets.js"
 ];

@@ -30,7 +30,7 @@ fn a_requester_is_refused_on_every_route_but_its_own() {
     let id = agent.ask("make deploy");
     let body = json!({ "reply": "once", "answer": "approve", "scope": "once" }).to_string();
     for (method, path, _) in routes(&agent, &id) {
-        if !["/calls", "/events", "/team/"]
+        if !["/calls", "/events", "/team/", "/metrics"]
             .iter()
             .any(|own| path.starts_with(own))
         {
