@@ -41,7 +41,8 @@ pub struct Surroundings<'a> {
     pub disk: &'a dyn Disk,
     /// What the user has declared.
     pub declared: &'a Declarations,
-    /// The host turns `apply_patch <<EOF` into a patch call that is judged by itself, as Codex does.
+    /// The host turns `apply_patch <<EOF` into a patch call that is judged by itself, as Codex
+    /// does.
     pub host_applies_patches: bool,
 }
 

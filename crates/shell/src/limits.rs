@@ -40,8 +40,8 @@ impl Excess {
     pub(crate) fn refusal(self) -> String {
         match self {
             Self::Size => format!(
-                "The command line is longer than {} MiB, or {} KiB without its heredocs. Write large \
-                 content with a file tool, or in a heredoc with a quoted delimiter (<<'EOF').",
+                "The command line is longer than {} MiB, or {} KiB without its heredocs. Write \
+                 large content with a file tool, or in a heredoc with a quoted delimiter.",
                 LINE_BYTES >> 20,
                 UNQUOTED_BYTES >> 10
             ),

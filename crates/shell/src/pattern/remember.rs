@@ -142,7 +142,8 @@ fn kept_count(words: &[Word]) -> Option<usize> {
     }
 }
 
-/// A program that is not in the table keeps its subcommand, or all its words if it may be a wrapper.
+/// A program that is not in the table keeps its subcommand, or all its words if it may be a
+/// wrapper.
 fn kept_of_stranger(words: &[Word]) -> Option<usize> {
     let [program, rest @ ..] = words else {
         return None;

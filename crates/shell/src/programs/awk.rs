@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::analysis::{Mode, Reach};
-use crate::arg::Arg;
+use crate::arg::{Arg, Input};
 use crate::command::Nature;
 use crate::value::{Shape, Value};
 
@@ -25,24 +25,30 @@ impl Run<'_> {
             None | Some(Shape::Integer | Shape::Numbered)
         );
         let tokens = tokens(program.value.sample());
-        if !is_readable || tokens.is_none() {
-            self.unusual("The awk program is not understood, so it could write files or run commands. Pass values with -v.");
+        if !is_readable {
+            self.unusual("The awk program is only known at run time. Pass values with -v.");
         }
-        let tokens = tokens.unwrap_or_default();
-        let (mut depth, mut printing, mut getting) = (0_usize, None, false);
+        let Some(tokens) = tokens else {
+            let signs = ["system", "getline", "|", ">", "@", "ARGV", "ENVIRON"];
+            if signs.iter().any(|it| program.value.sample().contains(it)) {
+                let reason = "This awk program could be read in two ways. Write it more simply.";
+                self.opaque(&program.span, reason);
+            }
+            return;
+        };
+        // The depths of brackets at which a `print` or a `getline` is under way.
+        let (mut depth, mut printing, mut getting) = (0_usize, None, None);
         for (index, token) in tokens.iter().enumerate() {
             let rest = tokens.get(index + 1..).unwrap_or_default();
             match *token {
                 Token::Sign('(' | '[') => depth += 1,
                 Token::Sign(')' | ']') => {
-                    (depth, getting) = (
-                        depth.saturating_sub(1),
-                        getting && *token == Token::Sign(']'),
-                    )
+                    depth = depth.saturating_sub(1);
+                    getting = getting.filter(|it| *it <= depth);
                 }
-                Token::Sign(';' | '}' | '{') => (printing, getting) = (None, false),
-                Token::Name("print" | "printf") => printing = Some(depth),
-                Token::Name("getline") => getting = true,
+                Token::Sign(';' | '}' | '{') => (printing, getting) = (None, None),
+                Token::Name("print" | "printf") => printing = printing.or(Some(depth)),
+                Token::Name("getline") => getting = getting.or(Some(depth)),
                 Token::Name("system") => {
                     self.awk_command(program, literal(program, rest.get(1..).unwrap_or_default()))
                 }
@@ -66,14 +72,16 @@ impl Run<'_> {
                         rest.strip_prefix(&[Token::Sign('>')]).unwrap_or(rest),
                     );
                     let count = self.usage.entry.accesses.len();
-                    self.awk_file(&file, Mode::Write);
+                    self.access(&file, Mode::Write, Reach::Itself);
                     if self.usage.entry.accesses.len() > count {
                         self.raise(Nature::Edits);
                     }
                 }
-                Token::Sign('<') if getting => self.awk_file(&literal(program, rest), Mode::Read),
+                Token::Sign('<') if getting.is_some() => {
+                    self.access(&literal(program, rest), Mode::Read, Reach::Itself)
+                }
                 Token::Name("ARGV" | "SYMTAB") => {
-                    self.awk_file(&program.with(Value::any()), Mode::Read)
+                    self.access(&program.with(Value::any()), Mode::Read, Reach::Itself)
                 }
                 Token::Name("ENVIRON") => match rest {
                     [Token::Sign('['), Token::Text(name), Token::Sign(']'), ..]
@@ -92,18 +100,13 @@ impl Run<'_> {
     fn awk_command(&mut self, program: &Arg, code: Arg) {
         self.unusual("The awk program runs a command.");
         if code.known().is_some() {
-            self.run_code(code).input = Some(crate::arg::Input::Data(Value::any()));
+            self.run_code(code).input = Some(Input::Data(Value::any()));
         } else {
             self.opaque(
                 &program.span,
                 "This awk program builds a command at run time. Print the values and use a loop.",
             );
         }
-    }
-
-    fn awk_file(&mut self, file: &Arg, mode: Mode) {
-        // To gawk, `/inet/tcp/…` is a socket. It is outside every project, so it asks.
-        self.access(file, mode, Reach::Itself);
     }
 }
 
@@ -136,27 +139,7 @@ fn tokens(mut rest: &str) -> Option<Vec<Token<'_>>> {
             '\n' if continues(&tokens) => (None, after),
             '\n' => (Some(Token::Sign(';')), after),
             '"' => closed(after, '"').map(|(text, next)| (Some(Token::Text(text)), next))?,
-            '/' if starts_regex(&tokens, after)? => {
-                let (regex, next) = closed(after, '/')?;
-                // Awks differ on whether a slash inside `[…]` ends it.
-                let is_cut = regex.rfind('[').is_some_and(|at| {
-                    regex
-                        .get(at..)
-                        .is_some_and(|it| !it.get(2..).unwrap_or_default().contains(']'))
-                        && !regex.get(..at).is_some_and(|it| it.ends_with('\\'))
-                });
-                if is_cut {
-                    let (more, next) = closed(next, '/')?;
-                    (
-                        Some(Token::Literal)
-                            .filter(|_| !more.contains(['"', '#', '(', '|', '>', '<', '@']))?
-                            .into(),
-                        next,
-                    )
-                } else {
-                    (Some(Token::Literal), next)
-                }
-            }
+            '/' if starts_regex(&tokens, after)? => (Some(Token::Literal), past_regex(after)?),
             '|' if after.starts_with('|') => (Some(Token::Operator), after.get(1..)?),
             '>' | '<' if after.starts_with('=') => (Some(Token::Operator), after.get(1..)?),
             _ if first.is_ascii_digit() => (
@@ -177,6 +160,26 @@ fn tokens(mut rest: &str) -> Option<Vec<Token<'_>>> {
         tokens.extend(token);
         rest = next;
     }
+}
+
+/// The text after a regular expression. Awks differ on whether a slash inside `[…]` ends it, so
+/// that is only accepted where no code could hide.
+fn past_regex(text: &str) -> Option<&str> {
+    let (regex, rest) = closed(text, '/')?;
+    let is_in_set = regex.rsplit_once('[').is_some_and(|(before, set)| {
+        !before.ends_with('\\')
+            && !set
+                .trim_start_matches('^')
+                .chars()
+                .skip(1)
+                .any(|c| c == ']')
+    });
+    if !is_in_set {
+        return Some(rest);
+    }
+    let (more, rest) = closed(rest, '/')?;
+    let is_plain = !more.contains(['"', '#', '(', '|', '>', '<', '@', '{', ';']);
+    (is_plain && !more.rsplit(']').next()?.contains('[')).then_some(rest)
 }
 
 /// Whether a statement goes on after a line break here.

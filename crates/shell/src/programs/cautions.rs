@@ -34,7 +34,8 @@ pub(super) fn explain(caution: Caution) -> (Guard, String) {
         ),
         Caution::LosesWork => (
             Guard::GitLoss,
-            "This discards work that git can't bring back. Use `git stash`, or name the files to restore.",
+            "This discards work that git can't bring back. Use `git stash`, or name the files \
+             to restore.",
         ),
         Caution::System => (
             Guard::System,

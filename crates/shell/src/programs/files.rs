@@ -8,7 +8,7 @@ use crate::arg::Arg;
 use crate::command::Remote;
 use crate::filter::{Filter, is_sweeping};
 use crate::report::Copied;
-use crate::table::{Caution, Mark, Role, Special, file_name};
+use crate::table::{Caution, Given, Mark, Role, Special, file_name};
 use crate::value::Value;
 
 impl Run<'_> {
@@ -188,7 +188,7 @@ impl Run<'_> {
     pub(super) fn chmod(&mut self) {
         let mut files = self.operand_args();
         // A mode such as `-x` has been read as a flag.
-        let is_mode = |given: &crate::table::Given| {
+        let is_mode = |given: &Given| {
             ["-r", "-w", "-x", "--reference"]
                 .iter()
                 .any(|it| given.is(it))

@@ -1,5 +1,6 @@
 //! What the table can't say of git: its global options, settings, hooks and aliases.
 
+use super::repository::Repository;
 use super::{Run, Task};
 use crate::analysis::{Mode, Reach};
 use crate::arg::Arg;
@@ -85,7 +86,7 @@ impl Run<'_> {
     }
 
     /// A deny holds for what the user's alias stands for.
-    fn git_alias(&mut self, start: usize, repository: Option<&super::repository::Repository>) {
+    fn git_alias(&mut self, start: usize, repository: Option<&Repository>) {
         let Some(name) = self.args.get(start) else {
             return;
         };

@@ -14,9 +14,7 @@ impl Run<'_> {
         if self.site.is_download(arg) || arg.value.prefix().contains("://") {
             self.guard(Guard::RemoteCode, &arg.span, remote_code_reason(), None);
         }
-        if matches!(arg.value.shape(), Some(Shape::Pipe(_)))
-            || arg.value.prefix().starts_with("/dev/fd/")
-        {
+        if matches!(arg.value.shape(), Some(Shape::Pipe(_))) {
             self.opaque(
                 &arg.span,
                 "This runs another command's output as code. Save it to a file first.",

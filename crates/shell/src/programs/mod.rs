@@ -7,6 +7,7 @@ mod fd;
 mod files;
 mod find;
 mod git;
+mod github;
 mod interpreters;
 mod jq;
 mod nature;

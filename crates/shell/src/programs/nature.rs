@@ -91,7 +91,8 @@ impl Run<'_> {
             .next()
         {
             self.unusual(format!(
-                "`{}` could turn out to be a flag. Write it out, or quote it and put `--` before it.",
+                "`{}` could turn out to be a flag. Write it out, or quote it and put `--` \
+                 before it.",
                 arg.text()
             ));
         }

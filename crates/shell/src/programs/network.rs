@@ -3,11 +3,12 @@
 use super::Run;
 use crate::analysis::{Fetch, Mode, Reach};
 use crate::arg::Arg;
-use crate::command::{Nature, Remote};
+use crate::command::{Nature, Remote, Reuse};
+use crate::environment::is_listed;
 use crate::table::{Role, file_name};
-use crate::value::Value;
+use crate::value::{Shape, Value};
 
-fn scheme(text: &str) -> Option<&str> {
+pub(super) fn scheme(text: &str) -> Option<&str> {
     let (scheme, _) = text.split_once("://")?;
     let is_plain = scheme
         .chars()
@@ -58,10 +59,7 @@ impl Run<'_> {
             || authority.contains('[') && !authority.starts_with('[');
         let is_settled = arg.known().is_some()
             || authority.len() < host.len()
-                && arg
-                    .value
-                    .shape()
-                    .is_some_and(|it| *it != crate::value::Shape::Any);
+                && arg.value.shape().is_some_and(|it| *it != Shape::Any);
         let text = arg.value.sample();
         let url = if scheme(text).is_some() {
             text.to_owned()
@@ -90,7 +88,10 @@ impl Run<'_> {
         if self.named_url(arg) {
             return;
         }
+        let program = self.reading.path.first().map(|(_, it)| it.name());
         match text.split_once(':').filter(|(host, _)| !host.contains('/')) {
+            // To `docker cp`, the name before the colon is a container.
+            Some(_) if matches!(program, Some("docker" | "kubectl")) => {}
             Some((host, path)) => self.fetch(
                 Some(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
                 arg,
@@ -111,7 +112,7 @@ impl Run<'_> {
         let has_command = self.reading.operands.len() > 1
             || self.args.iter().any(|it| it.is("-N") || it.is("-T"));
         if !has_command && self.command().nature != Nature::Looks {
-            self.limit_reuse(crate::command::Reuse::Never);
+            self.limit_reuse(Reuse::Never);
             self.command().interactive = self.site.input.value().is_none();
         }
     }
@@ -128,9 +129,7 @@ impl Run<'_> {
         let key = name.to_ascii_lowercase();
         if key.ends_with("command") && key != "remotecommand" && key != "permitlocalcommand" {
             self.run_code(arg.with(arg.value.after(name.len() + 1)));
-        } else if name.is_empty()
-            || crate::environment::is_listed("hostname proxyjump include match *provider", &key)
-        {
+        } else if name.is_empty() || is_listed("hostname proxyjump include match *provider", &key) {
             self.doubt(name, None);
         }
     }
@@ -185,64 +184,6 @@ impl Run<'_> {
         if !is_safe(arg) {
             self.command().remote = Remote::Writes;
             self.unusual(format!("The method {} changes something.", arg.text()));
-        }
-    }
-
-    /// A repository, an API path or a pull request: `gh` sends its token to whatever host it names.
-    pub(super) fn github(&mut self, arg: &Arg) {
-        let text = arg.value.prefix();
-        let is_repository = !self.is_operand(arg)
-            || self
-                .reading
-                .path
-                .get(1)
-                .is_some_and(|(_, it)| it.name() == "repo");
-        if [
-            "https://github.com/",
-            "https://api.github.com/",
-            "github.com/",
-        ]
-        .iter()
-        .any(|it| text.starts_with(it))
-        {
-        } else if scheme(text).is_some()
-            || is_repository && arg.value.sample().matches('/').count() > 1
-        {
-            self.url(arg);
-        }
-        if self.reading.program().is_some_and(|it| it.name() == "api") {
-            self.github_api(arg);
-        }
-    }
-
-    /// Fields make a request a POST, unless the method says otherwise or they are a GraphQL query.
-    fn github_api(&mut self, endpoint: &Arg) {
-        let fields = self
-            .reading
-            .flags
-            .iter()
-            .filter(|it| it.is("-f") || it.is("-F") || it.is("--input"));
-        let is_query = |given: &crate::table::Given| {
-            let is_text = |it: &str| !it.contains("mutation") && !it.contains("=@");
-            let field = self.value(given).filter(|_| !given.is("--input"));
-            field.is_some_and(|it| {
-                it.known().is_some_and(is_text)
-                    || !it.value.spills()
-                        && it
-                            .value
-                            .prefix()
-                            .split_once('=')
-                            .is_some_and(|(name, _)| name != "query")
-                        && given.is("-f")
-            })
-        };
-        let is_post = match endpoint.is("graphql") {
-            true => !fields.clone().all(is_query),
-            false => fields.clone().next().is_some() && !self.reading.has("-X"),
-        };
-        if is_post {
-            self.command().remote = Remote::Writes;
-            self.unusual("With fields, the request is a POST. To only read, add `-X GET`.");
         }
     }
 

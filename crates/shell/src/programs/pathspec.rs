@@ -52,7 +52,8 @@ impl Run<'_> {
         }
     }
 
-    /// Given two paths of which one is outside the repository, `git diff` compares all beneath them.
+    /// Given two paths of which one is outside the repository, `git diff` compares all beneath
+    /// them.
     fn compares_folders(&self) -> bool {
         let is_diff = self.reading.program().is_some_and(|it| it.name() == "diff");
         if !is_diff || self.reading.operands.len() != 2 {

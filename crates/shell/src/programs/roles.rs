@@ -3,7 +3,7 @@
 use super::Run;
 use crate::analysis::{Mode, Reach};
 use crate::arg::Arg;
-use crate::command::{Nature, Reuse};
+use crate::command::{Nature, Remote, Reuse};
 use crate::environment::is_idle_viewer;
 use crate::table::{Given, Mark, Role};
 use crate::value::Value;
@@ -218,7 +218,7 @@ impl Run<'_> {
             Role::Method => self.method(arg),
             Role::GitHub => self.github(arg),
             Role::Script if is_stream || is_input(arg) => {
-                if !self.is(Mark::Interpreter) {
+                if !self.is(Mark::Interpreter) || !(is_stream || arg.is("/dev/stdin")) {
                     self.opaque(
                         &arg.span,
                         "This runs its input as code. Save that to a file first.",
@@ -255,7 +255,7 @@ impl Run<'_> {
     fn dash(&mut self, role: Role, arg: &Arg) {
         if role == Role::Write
             && self.command().nature == Nature::Edits
-            && self.command().remote == crate::Remote::None
+            && self.command().remote == Remote::None
         {
             self.access(arg, Mode::Write, Reach::Itself);
         }
@@ -273,7 +273,9 @@ impl Run<'_> {
 }
 
 fn is_input(arg: &Arg) -> bool {
-    arg.is("/dev/stdin") || arg.is("/dev/fd/0") || arg.is("/proc/self/fd/0")
+    ["/dev/stdin", "/dev/fd/", "/proc/self/fd/"]
+        .iter()
+        .any(|it| arg.text().starts_with(it))
 }
 
 /// A program that is named by a flag is given further arguments.

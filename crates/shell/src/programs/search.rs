@@ -11,7 +11,8 @@ const FILE_TYPES: [(&str, &str); 16] = [
     ("c", "*.[chH] *.[chH].in *.cats"),
     (
         "cpp",
-        "*.[ChH] *.cc *.[ch]pp *.[ch]xx *.hh *.inl *.[ChH].in *.cc.in *.[ch]pp.in *.[ch]xx.in *.hh.in",
+        "*.[ChH] *.cc *.[ch]pp *.[ch]xx *.hh *.inl *.[ChH].in *.cc.in *.[ch]pp.in *.[ch]xx.in \
+         *.hh.in",
     ),
     ("css", "*.css *.scss"),
     ("go", "*.go"),

@@ -30,9 +30,9 @@ impl Run<'_> {
         let Some(effects) = effects else {
             // Sed acts on `w` while it still reads the script, so even a broken one isn't harmless.
             if script.value.sample().contains(['e', 'w', 'W', 'r', 'R']) {
-                self.unusual(
-                    "The script is not understood, so it could write files or run programs.",
-                );
+                let reason = "This sed script is not understood, and could write files or run \
+                 commands. Check its syntax.";
+                self.opaque(&script.span, reason);
             }
             return;
         };

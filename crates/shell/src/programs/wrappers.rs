@@ -175,7 +175,11 @@ impl Run<'_> {
             _ => {
                 self.raise(Nature::Other);
                 let span = self.span();
-                self.opaque(&span, "This shell takes its commands from its input. Run them directly, or with `bash -c`.");
+                self.opaque(
+                    &span,
+                    "This shell takes its commands from its input. Run them \
+                     directly, or with `bash -c`.",
+                );
                 if let Some(code @ Value::Known(_)) = self.site.input.value() {
                     self.run_code(Arg::new(code.clone(), "", &span)).input =
                         Some(Input::Data(Value::any()));

@@ -1,8 +1,9 @@
 //! Calls the parser so that no text can make it overflow the stack or run for long.
 //!
 //! The parser recurses without a check into `time`, `coproc` and some expansions, and scans ahead
-//! from each `{` and `$(`. So past a quota these are blanked in the copy that it gets. That is always
-//! safe, since its tree is checked against the real text, and where they are data nothing is lost.
+//! from each `{` and `$(`. So past a quota these are blanked in the copy that it gets. That is
+//! always safe, since its tree is checked against the real text, and where they are data nothing is
+//! lost.
 
 use std::panic::catch_unwind;
 use std::thread;

@@ -101,8 +101,7 @@ impl Reader<'_> {
                 span = range(simple.span);
                 self.assignments(&simple.assignments, &mut words);
                 // For a command without a name, the parser makes up an empty one.
-                let is_named = !matches!(simple.name.parts.as_slice(),
-                    [only] if matches!(&only.kind, ast::WordPart::Literal(text) if text.is_empty()));
+                let is_named = !simple.name.parts.iter().all(is_empty);
                 let name = range(simple.name.span);
                 if is_named && words.is_empty() && is_reserved(self.source.slice(&name)) {
                     self.unusual(&name);
@@ -331,4 +330,8 @@ impl Reader<'_> {
             vec![(true, Node::While { condition, body })],
         )
     }
+}
+
+fn is_empty(part: &ast::WordPartNode) -> bool {
+    matches!(&part.kind, ast::WordPart::Literal(text) if text.is_empty())
 }

@@ -104,6 +104,21 @@ pub(crate) struct Word {
     pub(crate) span: Span,
 }
 
+impl Word {
+    /// The unquoted text that it starts with.
+    pub(crate) fn bare_start(&self) -> Option<&str> {
+        match self.parts.first()? {
+            Part::Text { text, quoted } if !quoted => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Its text, if that is all unquoted.
+    pub(crate) fn bare_text(&self) -> Option<&str> {
+        self.bare_start().filter(|_| self.parts.len() == 1)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Part {
     Text {

@@ -151,7 +151,11 @@ impl Walker<'_> {
             Value::Unknown(unknown) => unknown.sample.split('%').skip(1).any(counts),
         };
         if assigns {
-            self.opaque(&format.span, "This format could make `printf` evaluate an argument as code. Use a literal format, such as '%s'.");
+            self.opaque(
+                &format.span,
+                "This format could make `printf` evaluate an argument as \
+                 code. Use a literal format, such as '%s'.",
+            );
         }
     }
 
@@ -168,7 +172,11 @@ impl Walker<'_> {
             .map(|(_, name)| name);
         let spilled = args.iter().filter(|arg| arg.value.spills());
         if let Some(arg) = named.chain(spilled).next() {
-            self.opaque(&arg.span, "`test` could evaluate this value as code. Put it in double quotes, next to a literal operator.");
+            self.opaque(
+                &arg.span,
+                "`test` could evaluate this value as code. Put it in double \
+                 quotes, next to a literal operator.",
+            );
         }
     }
 

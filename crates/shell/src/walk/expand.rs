@@ -115,7 +115,7 @@ impl Fields {
 }
 
 /// A glob that matches just `text`.
-pub(crate) fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in text.chars() {
         if matches!(c, '*' | '?' | '[' | ']' | '\\' | '!' | '^' | '-') {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::expand::Fields;
+use super::expand::{Fields, escape};
 use super::world::World;
 use super::{Scope, Walker};
 use crate::arg::Arg;
@@ -168,9 +168,7 @@ impl Walker<'_> {
             Operation::Trim { end, longest } => match (value.known(), operand.value.known()) {
                 (Some(text), Some(literal)) if text.len().max(literal.len()) <= LONGEST_TRIMMED => {
                     self.budget.spend_bytes(text.len() * text.len());
-                    let glob = operand
-                        .glob
-                        .unwrap_or_else(|| super::expand::escape(literal));
+                    let glob = operand.glob.unwrap_or_else(|| escape(literal));
                     trim(text, &Wildcard::glob(&glob), end, longest).into()
                 }
                 _ => value.blurred(),

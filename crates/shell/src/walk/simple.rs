@@ -12,7 +12,7 @@ use crate::environment;
 use crate::limits::{Excess, WORDS};
 use crate::programs::{self, Setting};
 use crate::report::Entry;
-use crate::syntax::{BASH_ONLY, Node, Part, RedirectKind, Simple, Span, Word};
+use crate::syntax::{BASH_ONLY, Node, Part, RedirectKind, Simple, Span, Word, is_name};
 
 /// The words of a command, and what bash would look its name up as.
 pub(super) struct Call<'a> {
@@ -82,26 +82,17 @@ impl Walker<'_> {
         scope: &Scope,
     ) -> (Vec<Arg>, Vec<Assignment>) {
         let first = words.first();
-        let name = first.and_then(|word| word.parts.first());
         // `a[i]=x` assigns, and evaluates `i`.
-        if let (
-            Some(word),
-            Some(Part::Text {
-                text,
-                quoted: false,
-            }),
-        ) = (first, name)
-            && text
-                .split_once('[')
-                .is_some_and(|(name, _)| crate::syntax::is_name(name))
+        if let Some(word) = first
+            && let Some((name, _)) = word.bare_start().and_then(|it| it.split_once('['))
+            && is_name(name)
         {
-            self.opaque(
-                &word.span,
-                "Bash evaluates an array's subscript as code. Append with `name+=(value)`.",
-            );
+            let reason = "Bash evaluates an array's subscript as code. Use `name+=(value)`.";
+            self.opaque(&word.span, reason);
         }
-        let declares = matches!(first.map(|word| word.parts.as_slice()),
-            Some([Part::Text { text, quoted: false }]) if builtins::is_declaration(text));
+        let declares = first
+            .and_then(Word::bare_text)
+            .is_some_and(builtins::is_declaration);
         let (mut args, mut assignments) = (Vec::with_capacity(words.len()), Vec::new());
         for word in words {
             // Braces make ordinary words of an assignment.
@@ -211,7 +202,7 @@ impl Walker<'_> {
         let ([name], [patch]) = (words.as_slice(), redirects.as_slice()) else {
             return false;
         };
-        let is_patch = matches!(name.parts.as_slice(), [Part::Text { text, quoted: false }] if text == "apply_patch")
+        let is_patch = name.bare_text() == Some("apply_patch")
             && (patch.kind, patch.descriptor) == (RedirectKind::Heredoc, 0)
             && is_text(&patch.target);
         if is_patch {

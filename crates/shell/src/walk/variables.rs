@@ -21,7 +21,7 @@ pub(super) struct Assignment {
 }
 
 pub(super) fn is_assignment(word: &Word) -> bool {
-    matches!(word.parts.first(), Some(Part::Text { text, quoted: false }) if assigned_name(text).is_some())
+    word.bare_start().and_then(assigned_name).is_some()
 }
 
 impl Walker<'_> {
@@ -158,7 +158,8 @@ impl Walker<'_> {
         name
     }
 
-    /// `export`, `declare`, `local` and their like. `assignments` are those that bash reads as such.
+    /// `export`, `declare`, `local` and their like. `assignments` are those that bash reads as
+    /// such.
     pub(super) fn declare(
         &mut self,
         args: &[Arg],

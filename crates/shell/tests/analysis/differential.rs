@@ -69,7 +69,8 @@ impl Oracle {
         }
         for stub in ["p0", "p1", "pe", "hidden"] {
             let path = tools.path().join(stub);
-            // A stub that called its own name would, once that function is unset, never stop forking.
+            // A stub that called its own name would, once that function is unset, never stop
+            // forking.
             fs::write(
                 &path,
                 format!("#!{}\nrecord {stub} \"$@\"\n", installed("bash").display()),

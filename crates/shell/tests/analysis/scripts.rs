@@ -1,7 +1,7 @@
 //! Generates bash scripts from a seed: well-formed ones, and ones with a few tokens out of place.
 //!
-//! The scripts are safe to run with stubs: no token is an absolute path, and each loop's head is one
-//! token, so that no mutation makes a loop endless.
+//! The scripts are safe to run with stubs: no token is an absolute path, and each loop's head is
+//! one token, so that no mutation makes a loop endless.
 
 use fastrand::Rng;
 
