@@ -15,6 +15,7 @@ pub fn file(visit: &Visit, ask: ForwardedAsk) -> Result<AskProgress> {
     let session = Call {
         agent: theirs.call.agent.clone(),
         session: member.session_name(&theirs.session_id),
+        cwd: theirs.call.cwd.clone(),
         ..Call::default()
     };
     let project = || (theirs.project.clone(), theirs.project_key.clone());
