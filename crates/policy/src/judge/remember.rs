@@ -138,7 +138,14 @@ impl Judge<'_> {
                 (Zone::Outside, Kind::Write) => false,
                 _ => below(bases.root, folder).is_none(),
             };
-        [is_reusable.then(|| all_beneath(folder)), Some(exact)]
+        // One file of ~/Documents or ~/work says nothing of the folders beside it.
+        let is_in_home = below(folder, bases.home).is_some_and(|rest| !rest.contains('/'));
+        let reusable = match (is_reusable, is_in_home, is_folder) {
+            (true, false, _) => Some(all_beneath(folder)),
+            (true, true, false) => Some(format!("{}/*", written(folder))),
+            _ => None,
+        };
+        [reusable, Some(exact)]
     }
 
     /// The tool with its target pinned, and the tool with all its arguments.

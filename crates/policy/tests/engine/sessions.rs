@@ -31,7 +31,9 @@ fn what_is_remembered_is_narrow_and_settles_the_call() {
     let (fixture, policy) = (Fixture::new(), user(""));
     for (text, expected) in [
         ("shell ls && cargo test -p a | tail", "shell cargo test *"),
-        ("shell cat ../other/data.txt", "read ~/other/**"),
+        ("shell cat ../other/data.txt", "read ~/other/*"),
+        ("shell ls ../other", "read ~/other"),
+        ("read ~/other/lib/a", "read ~/other/lib/**"),
         ("read ~/notes.md", "read ~/notes.md"),
         ("read ~/.config/a", "read ~/.config/a"),
         ("read /etc/hosts", "read /etc/hosts"),
