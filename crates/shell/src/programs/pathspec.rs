@@ -190,9 +190,8 @@ impl Run<'_> {
                 _ if self.is_past_separator(arg) || position > 0 => true,
                 _ if creates || self.reading.separator.is_some() => false,
                 Some(text) => {
-                    self.site.exists(text)
-                        || text.contains(['*', '?', '[', ':'])
-                        || has_ending(text)
+                    let is_no_branch = text.contains(['*', '?', '[', ':']) || text.ends_with('/');
+                    is_no_branch || has_ending(text) || self.site.exists(text)
                 }
                 None => arg.value.found().is_some(),
             };

@@ -66,14 +66,33 @@ impl Site<'_> {
         }
     }
 
-    /// The settings that git would read, from the weakest file to the strongest.
-    fn settings(&self, repository: Option<&Repository>) -> impl Iterator<Item = String> {
-        let home = self.around.home;
-        let global = [home.join(".config/git/config"), home.join(".gitconfig")];
-        let files = global
+    /// The settings that git could read, from the weakest file to the strongest.
+    fn settings(&self, repository: Option<&Repository>) -> Vec<String> {
+        let (home, disk) = (self.around.home, self.around.disk);
+        let global = [
+            "/etc/gitconfig".into(),
+            home.join(".config/git/config"),
+            home.join(".gitconfig"),
+        ];
+        let mut texts = Vec::new();
+        for file in global
             .into_iter()
-            .chain(repository.map(|it| it.common.join("config")));
-        files.filter_map(|file| self.around.disk.read(&file))
+            .chain(repository.map(|it| it.common.join("config")))
+        {
+            let text = disk.read(&file).unwrap_or_default();
+            let folder = file.parent().unwrap_or(&file);
+            let included = values(&text, "include", "path").take(16);
+            texts.extend(included.filter_map(|path| disk.read(&self.setting_path(path, folder))));
+            texts.push(text);
+        }
+        texts
+    }
+
+    fn setting_path(&self, path: &str, folder: &Path) -> PathBuf {
+        match path.strip_prefix("~/") {
+            Some(rest) => self.around.home.join(rest),
+            None => folder.join(path),
+        }
     }
 
     /// The last value of `key` in `[section]`.
@@ -83,42 +102,30 @@ impl Site<'_> {
         section: &str,
         key: &str,
     ) -> Option<String> {
-        let mut found = None;
-        for text in self.settings(repository) {
-            let mut is_inside = false;
-            for mut line in text.lines().map(str::trim) {
-                if let Some((name, rest)) = line.strip_prefix('[').and_then(|it| it.split_once(']'))
-                {
-                    is_inside = name.eq_ignore_ascii_case(section);
-                    line = rest;
-                }
-                let setting = line
-                    .split_once('=')
-                    .filter(|(name, _)| is_inside && name.trim().eq_ignore_ascii_case(key));
-                found = setting
-                    .map(|(_, value)| value.trim().trim_matches('"').to_owned())
-                    .or(found);
-            }
-        }
-        found
+        let texts = self.settings(repository);
+        let all = texts.iter().flat_map(|text| values(text, section, key));
+        all.last().map(str::to_owned)
     }
 
     /// The name of an installed hook that matches one of the globs in `fired`.
     pub(super) fn active_hook(&self, repository: &Repository, fired: &str) -> Option<String> {
-        let folder = match self
-            .git_setting(Some(repository), "core", "hooksPath")
-            .as_deref()
-        {
-            Some(path) if let Some(rest) = path.strip_prefix("~/") => self.around.home.join(rest),
-            Some(path) => repository.top.join(path),
-            None => repository.common.join("hooks"),
-        };
-        let present = self.around.disk.list(&folder, 1000).unwrap_or_default();
+        let texts = self.settings(Some(repository));
+        // Which of several included files counts is not worked out, so all of them do.
+        let paths = texts
+            .iter()
+            .flat_map(|text| values(text, "core", "hooksPath"));
+        let folders = paths.map(|path| self.setting_path(path, &repository.top));
+        let mut folders = folders.chain([repository.common.join("hooks")]);
+        folders.find_map(|folder| self.hook_in(&folder, fired))
+    }
+
+    fn hook_in(&self, folder: &Path, fired: &str) -> Option<String> {
+        let present = self.around.disk.list(folder, 1000).unwrap_or_default();
         let written = self
             .history
             .written
             .iter()
-            .filter(|it| it.parent() == Some(&folder));
+            .filter(|it| it.parent() == Some(folder));
         let names = present
             .iter()
             .map(|(name, _)| name.as_os_str())
@@ -130,4 +137,22 @@ impl Site<'_> {
             .find(is_fired)
             .map(str::to_owned)
     }
+}
+
+/// The values of `key` in the sections whose names start with `section`.
+fn values<'a>(text: &'a str, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let mut is_inside = false;
+    text.lines().filter_map(move |line| {
+        let mut line = line.trim();
+        if let Some((name, rest)) = line.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            is_inside = name
+                .get(..section.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(section));
+            line = rest;
+        }
+        let (name, value) = line.split_once('=').filter(|_| is_inside)?;
+        name.trim()
+            .eq_ignore_ascii_case(key)
+            .then(|| value.trim().trim_matches('"'))
+    })
 }

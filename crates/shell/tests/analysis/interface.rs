@@ -127,6 +127,12 @@ fn hooks_are_found_where_the_settings_put_them() {
     assert_eq!(natures(&project, "git commit")[0].1, Nature::LocalGit);
     project.write(".git/config", "[core]\n\thookspath = .husky\n");
     assert_eq!(natures(&project, "git commit")[0].1, Nature::RunsCode);
+    project.write(
+        ".git/config",
+        "[includeIf \"gitdir:~/\"]\n\tpath = ~/work\n",
+    );
+    project.write("../work", "[core]\nhooksPath = \".husky\"\n");
+    assert_eq!(natures(&project, "git commit")[0].1, Nature::RunsCode);
     project.write("../tree/.git", "gitdir: ../project/.git/worktrees/tree\n");
     project.write("../tree/.husky/commit-msg", "");
     assert_eq!(
