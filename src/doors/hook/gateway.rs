@@ -8,18 +8,18 @@ use super::servers::Server;
 use crate::doors::mcp::name_from_command;
 use crate::{Home, Policies};
 
-/// Whether a gateway stands before `server`, and will weigh all that made `call` ask.
+/// Whether the host reaches `server` through this program's gateway.
+pub fn stands_before(server: &Server) -> bool {
+    matches!(server.command.as_slice(), [program, mcp, ..] if mcp == "mcp" && is_this_program(program))
+}
+
+/// Whether the gateway before `server` will weigh all that made `call` ask.
 pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) -> bool {
-    let words: Vec<_> = server.command.iter().map(String::as_str).collect();
-    let [program, "mcp", options @ ..] = words.as_slice() else {
-        return false;
-    };
-    let has_same_rules = match options {
-        ["--name", name, "--" | "--url", ..] => *name == server.name,
-        ["--", ..] => server
-            .command
-            .get(3..)
-            .is_some_and(|command| name_from_command(command) == server.name),
+    let has_same_rules = match server.command.get(2..).unwrap_or_default() {
+        [option, name, next, ..] if option == "--name" => {
+            *name == server.name && (next == "--" || next == "--url")
+        }
+        [dashes, command @ ..] if dashes == "--" => name_from_command(command) == server.name,
         _ => false,
     };
     // The gateway has its own session and agent, so it knows no taint, loop or profile of ours.
@@ -28,9 +28,7 @@ pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) ->
         ReasonCode::Rule | ReasonCode::Managed => has_same_rules,
         code => has_same_rules && ReasonCode::GUARDS.contains(&code),
     };
-    verdict.deciding().all(|action| is_shared(action.code))
-        && is_this_program(program)
-        && !has_profile(call, home)
+    verdict.deciding().all(|action| is_shared(action.code)) && !has_profile(call, home)
 }
 
 fn is_this_program(program: &str) -> bool {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
-use super::servers::{self, McpTool, Server};
+use super::servers::{self, McpTool};
 use super::{Hook, Host, claude_prompt, end_with_the_host, gateway, print_line, translate};
 use crate::daemon::client::Requester;
 use crate::present::visible;
@@ -25,12 +25,7 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
         Decision::Pass
     };
 
-    let mut mcp = servers::mcp_tools(host, &usage, home);
-    let scope = usage
-        .details
-        .0
-        .get("mcp_server")
-        .and_then(|server| Some(server.get("source")?.as_str()?.to_owned()));
+    let mcp = servers::mcp_tools(host, &usage, home);
     let call = translate::call(host, usage, &mcp)?;
     let requester = Requester::new(home);
     let submit = |on_ask| {
@@ -39,12 +34,13 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
         })
     };
 
-    if let [McpTool { server, .. }] = mcp.as_mut_slice() {
+    if let [McpTool { server, .. }] = mcp.as_slice()
+        && gateway::stands_before(server)
+    {
         let outcome = submit(OnAsk::Defer);
         let (State::Pending, Some(verdict)) = (outcome.state, &outcome.verdict) else {
             return Ok(conclude(outcome, yes));
         };
-        locate(server, scope.as_deref(), home);
         if gateway::will_ask(server, &call, verdict, home) {
             return Ok(Reply {
                 decision: yes,
@@ -70,15 +66,6 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
         submit(hold(hook.timeout.or(host.default_timeout()))),
         yes,
     ))
-}
-
-/// Claude Code's settings can be megabytes, so they are read only for a call that asks.
-fn locate(server: &mut Server, claude_scope: Option<&str>, home: &Home) {
-    if let Some(found) =
-        claude_scope.and_then(|scope| servers::claude_server(&server.name, scope, home))
-    {
-        *server = found;
-    }
 }
 
 /// A hold that ends before a host gives up on its hook, `timeout` seconds from now.

@@ -44,13 +44,6 @@ impl Server {
             command: command.unwrap_or_default(),
         }
     }
-
-    fn named(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            command: Vec::new(),
-        }
-    }
 }
 
 impl McpTool {
@@ -81,8 +74,8 @@ pub fn mcp_tools(host: Host, usage: &ToolUse, home: &Home) -> Vec<McpTool> {
         Host::Claude => {
             let stated = details
                 .get("mcp_server")
-                .and_then(|server| server.get("name")?.as_str());
-            prefixed(name, stated.map(Server::named).into_iter().collect())
+                .and_then(|stated| claude_server(stated, home));
+            prefixed(name, stated.into_iter().collect())
         }
         Host::Codex => prefixed(name, codex_servers(home, &usage.session.cwd)),
         Host::OpenCode => matching(name, "_", servers_in(details.get("mcp"))),
@@ -90,7 +83,13 @@ pub fn mcp_tools(host: Host, usage: &ToolUse, home: &Home) -> Vec<McpTool> {
             let settings = read_json(&host.config_folder(home).join("mcp-config.json"));
             matching(name, "-", servers_in(settings.get("mcpServers")))
         }
-        Host::Gemini | Host::Cursor => Vec::new(),
+        // It states nothing about a server that a sub-agent brings along.
+        Host::Gemini => name
+            .strip_prefix("mcp_")
+            .and_then(|name| split(name, "_"))
+            .into_iter()
+            .collect(),
+        Host::Cursor => Vec::new(),
     }
 }
 
@@ -100,13 +99,22 @@ pub fn prefixed(name: &str, known: Vec<Server>) -> Vec<McpTool> {
         return Vec::new();
     };
     let mut found = matching(name, "__", known);
-    if let (true, Some((server, tool))) = (found.is_empty(), name.split_once("__")) {
-        found.push(McpTool {
-            server: Server::named(server),
-            tool: tool.to_owned(),
-        });
+    if found.is_empty() {
+        found.extend(split(name, "__"));
     }
     found
+}
+
+fn split(name: &str, separator: &str) -> Option<McpTool> {
+    let (server, tool) = name.split_once(separator)?;
+    let server = Server {
+        name: server.to_owned(),
+        command: Vec::new(),
+    };
+    Some(McpTool {
+        server,
+        tool: tool.to_owned(),
+    })
 }
 
 fn matching(name: &str, separator: &str, servers: Vec<Server>) -> Vec<McpTool> {
@@ -163,29 +171,31 @@ fn codex_servers(home: &Home, cwd: &Path) -> Vec<Server> {
     servers
 }
 
-/// How Claude Code starts the server `name`, whose entry it says is in the scope `source`.
-pub fn claude_server(name: &str, source: &str, home: &Home) -> Option<Server> {
-    let state = || {
-        read_json(
-            &folder_in("CLAUDE_CONFIG_DIR")
-                .unwrap_or_else(|| home.user.clone())
-                .join(".claude.json"),
-        )
-    };
-    let project = folder_in("CLAUDE_PROJECT_DIR")?;
-    let scope = match source {
-        "user" => state(),
-        "local" => state()
-            .get_mut("projects")?
-            .get_mut(project.to_str()?)?
-            .take(),
-        "project" => read_json(&project.join(".mcp.json")),
-        _ => return None,
-    };
-    Some(Server::from_settings(
-        name,
-        scope.get("mcpServers")?.get(name)?,
-    ))
+/// The server of which Claude Code has stated the name, and the scope of its entry.
+fn claude_server(stated: &Value, home: &Home) -> Option<Server> {
+    let name = stated.get("name")?.as_str()?;
+    let scope = claude_scope(stated, home).unwrap_or_default();
+    let entry = scope
+        .get("mcpServers")
+        .and_then(|servers| servers.get(name));
+    Some(Server::from_settings(name, entry.unwrap_or(&Value::Null)))
+}
+
+fn claude_scope(stated: &Value, home: &Home) -> Option<Value> {
+    let folder = folder_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.user.clone());
+    let state = || read_json(&folder.join(".claude.json"));
+    let project = || folder_in("CLAUDE_PROJECT_DIR");
+    match stated.get("source")?.as_str()? {
+        "user" => Some(state()),
+        "local" => Some(
+            state()
+                .get_mut("projects")?
+                .get_mut(project()?.to_str()?)?
+                .take(),
+        ),
+        "project" => Some(read_json(&project()?.join(".mcp.json"))),
+        _ => None,
+    }
 }
 
 /// A host's JSON file, or `null` if it can't be read.

@@ -268,3 +268,19 @@ fn a_prompt_that_closed_before_its_hook_looked_clears_the_request() {
     );
     world.requests(0);
 }
+
+#[test]
+fn a_call_left_to_the_gateway_taints_the_hosts_session() {
+    let world = World::with_policy("[shell]\nallow = [\"git push *\"]\n");
+    let servers = json!({ "notes": { "command": BINARY, "args": ["mcp", "--", "server"] } });
+    world.write(".mcp.json", &json!({ "mcpServers": servers }).to_string());
+    let stated = json!({ "mcp_server": { "name": "notes", "source": "project" } });
+    let note = with(
+        payload(&world, "claude", "mcp__notes__read", json!({})),
+        stated,
+    );
+    let push = shell(&world, "claude", "git push");
+    let decisions =
+        [&push, &note, &push].map(|call| before_tool(&world, call)["permissionDecision"].clone());
+    assert_eq!(decisions, ["allow", "allow", "ask"]);
+}

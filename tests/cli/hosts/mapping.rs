@@ -161,6 +161,12 @@ fn the_other_tools() {
             "tool s/resource:a:b",
         ),
         ("codex", "free_form", json!("text"), "tool free_form"),
+        (
+            "gemini",
+            "mcp_notes_save_note",
+            json!({}),
+            "tool notes/save_note",
+        ),
         ("claude", "NextYearsTool", json!({}), "tool NextYearsTool"),
         (
             "codex",
