@@ -1,12 +1,11 @@
 //! Passes a tool call through the gate, and picks where it waits if it asks.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
 use super::servers::{self, McpTool};
-use super::{Hook, Host, claude_prompt, end_with_the_host, gateway, print_line, translate};
+use super::{Hook, Host, claude_prompt, end_with_the_host, gateway, translate};
 use crate::daemon::client::Requester;
 use crate::present::visible;
 use crate::{Home, OnAsk, Outcome, State, Submission};
@@ -92,11 +91,10 @@ fn while_held(host: Host, held: &Outcome) {
     end_with_the_host();
     // Of the hosts, only our OpenCode plugin can show something meanwhile.
     if let (Host::OpenCode, Some(id), Some(verdict)) = (host, &held.request, &held.verdict) {
-        let text = format!(
+        let why = verdict.explanation();
+        eprintln!(
             "holdpoint: {} Answer with `holdpoint approve {id}`.",
-            visible(&verdict.explanation())
+            visible(&why)
         );
-        // If the plugin has gone, printing the reply fails too.
-        let _ = print_line(&json!({ "systemMessage": text }));
     }
 }

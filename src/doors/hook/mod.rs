@@ -117,7 +117,7 @@ impl Hook {
         let reply = fail_closed(move || { hook }.respond());
         match reply
             .render(self.host)
-            .map_or(Ok(()), |reply| print_line(&reply))
+            .map_or(Ok(()), |reply| writeln!(io::stdout(), "{reply}"))
         {
             Ok(()) => ExitCode::SUCCESS,
             Err(_) => ExitCode::from(BLOCK),
@@ -181,10 +181,6 @@ fn read_payload() -> Result<Fields> {
         serde_json::from_slice(&bytes).context("it is not JSON")?,
         "it",
     )
-}
-
-fn print_line(json: &Value) -> io::Result<()> {
-    io::stdout().write_all(format!("{json}\n").as_bytes())
 }
 
 /// Ends this process, and so withdraws its request, once nobody is left to read the reply. A host

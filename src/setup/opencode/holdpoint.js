@@ -25,8 +25,14 @@ export const Holdpoint = async ({ directory, client }) => {
   /** The hooks that are running, with their sessions. @type {Map<AbortController, string>} */
   const running = new Map();
 
+  /** @param {string} message */
+  const show = (message) => {
+    const body = { message, variant: "warning", duration: 30_000 };
+    client.tui.showToast({ body }).catch(() => {});
+  };
+
   /**
-   * Runs the hook, shows its messages, and returns its last line.
+   * Runs the hook, and shows what it says to the user.
    * @param {string} hook
    * @param {{ input: { sessionID: string } } & Record<string, unknown>} payload
    * @param {AbortSignal} [signal]
@@ -35,23 +41,19 @@ export const Holdpoint = async ({ directory, client }) => {
   const run = async (hook, payload, signal) => {
     // `env` takes the variable that the command may start with.
     const child = spawn("/bin/sh", ["-c", `exec env ${COMMAND}`], { signal });
+    let output = "";
     let failure = "";
-    child.on("error", (error) => (failure += error.message));
-    child.stderr.on("data", (text) => (failure += text));
+    child.on("error", (error) => (failure = error.message));
+    child.stdout.setEncoding("utf8").on("data", (text) => (output += text));
+    createInterface({ input: child.stderr }).on("line", (line) => show((failure = line)));
     child.stdin.on("error", () => {});
-    const closed = new Promise((resolve) => child.on("close", resolve));
     child.stdin.end(JSON.stringify({ hook, directory, ...payload }));
+    const status = await new Promise((resolve) => child.on("close", resolve));
+    if (status !== 0) return { reason: `Denied, because the holdpoint hook failed: ${failure}` };
     /** @type {Reply} */
-    let reply = {};
-    for await (const line of createInterface({ input: child.stdout })) {
-      reply = JSON.parse(line);
-      if (reply.systemMessage) {
-        const body = { message: reply.systemMessage, variant: "warning", duration: 30_000 };
-        client.tui.showToast({ body }).catch(() => {});
-      }
-    }
-    if ((await closed) === 0) return reply;
-    return { reason: `Denied, because the holdpoint hook failed: ${failure.trim()}` };
+    const reply = JSON.parse(output);
+    if (reply.systemMessage) show(reply.systemMessage);
+    return reply;
   };
 
   /**

@@ -62,15 +62,14 @@ fn hook(world: &World, host: &str, payload: &Value) -> Finished {
     world.run_with_input(&["hook", host, "--timeout", "0"], &payload.to_string())
 }
 
-/// The hook's last line, or `null`.
+/// What the hook printed, or `null`.
 #[track_caller]
 fn reply(finished: &Finished) -> Value {
     assert_eq!(finished.code, 0, "{finished:?}");
-    finished
-        .stdout
-        .lines()
-        .last()
-        .map_or(Value::Null, |line| serde_json::from_str(line).unwrap())
+    match finished.stdout.as_str() {
+        "" => Value::Null,
+        text => serde_json::from_str(text).unwrap(),
+    }
 }
 
 /// The reason in a denial of the form that `host` honours.
