@@ -14,7 +14,13 @@ use super::{Caller, Submission};
 /// Tells identical calls of one session from different ones, to count a loop.
 pub fn call_digest(call: &Call) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (&call.tool, &call.arguments, call.cwd.as_os_str(), &call.intents).hash(&mut hasher);
+    (
+        &call.tool,
+        &call.arguments,
+        call.cwd.as_os_str(),
+        &call.intents,
+    )
+        .hash(&mut hasher);
     hasher.finish()
 }
 

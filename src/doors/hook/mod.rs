@@ -20,7 +20,6 @@ mod translate;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::panic::{UnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -37,6 +36,7 @@ use self::reply::{Decision, Reply};
 pub use self::servers::Server;
 use crate::daemon::client::Requester;
 use crate::daemon::protocol::{MAX_MESSAGE, too_large};
+use crate::gate::catch_panic;
 use crate::present::visible;
 use crate::{Home, Outcome};
 
@@ -113,8 +113,7 @@ impl Hook {
 
     /// Reads the host's payload and prints the reply.
     pub fn run(mut self) -> ExitCode {
-        let hook = std::panic::AssertUnwindSafe(&mut self);
-        let reply = fail_closed(move || { hook }.respond());
+        let reply = fail_closed(|| self.respond());
         match reply
             .render(self.host)
             .map_or(Ok(()), |reply| writeln!(io::stdout(), "{reply}"))
@@ -197,17 +196,11 @@ fn end_with_the_host() {
 }
 
 /// The reply of `respond`, or a denial that names why there is none.
-fn fail_closed(respond: impl FnOnce() -> Result<Reply> + UnwindSafe) -> Reply {
-    let cause = match catch_unwind(respond) {
+fn fail_closed(respond: impl FnOnce() -> Result<Reply>) -> Reply {
+    let cause = match catch_panic(respond) {
         Ok(Ok(reply)) => return reply,
         Ok(Err(error)) => format!("{error:#}"),
-        Err(panic) => {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref::<&str>().copied());
-            format!("the hook panicked: {}", text.unwrap_or("no message"))
-        }
+        Err(panic) => panic,
     };
     Decision::Deny(Outcome::failure(cause).message).into()
 }
@@ -223,7 +216,7 @@ mod tests {
                 fail_closed(|| panic!("index {} is out of range", host.name())).render(host);
             let reply = reply.unwrap().to_string();
             assert!(
-                reply.contains(r#":"deny""#) && reply.contains("panicked: index"),
+                reply.contains(r#":"deny""#) && reply.contains("is out of range"),
                 "{reply}"
             );
         }
