@@ -185,8 +185,9 @@ impl Link {
             *request.headers_mut(),
         ) = (method, self.url.clone(), headers);
         self.client.request(request).await.map_err(|error| {
-            let root =
-                std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+            // Whatever listens there next won't know the session.
+            self.is_lost.fetch_or(error.is_connect(), Ordering::Relaxed);
+            let root = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
             Failure {
                 cause: root.unwrap_or(&error).to_string(),
                 may_have_run: !error.is_connect(),

@@ -1,0 +1,167 @@
+"""The MCP gateway, with 200 rules and the audit log on, beside a bare relay and its peers.
+
+MCPWALL may name the binary of mcpwall. Everything runs in a network namespace of its own, because
+supergateway listens on all interfaces.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from bench.support import print_table, resident_megabytes
+from e2e.support import World, eventually, scratch_world
+
+ROUNDS = 5
+ECHO, NGINX, GATEWAY, SUPERGATEWAY, GATEWAY_TO_STDIO = range(8001, 8006)
+POLICY = 'tainted_write = "allow"\n[tool]\nallow = ["echo/work"]\ndeny = [{}]\n'.format(
+    ", ".join(f'"server{number % 10}/tool{number}_*"' for number in range(199))
+)
+NGINX_CONFIG = f"""
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    access_log off; keepalive_requests 10000000; proxy_buffering off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    upstream echo {{ server 127.0.0.1:{ECHO}; keepalive 128; keepalive_requests 10000000; }}
+    server {{
+        listen 127.0.0.1:{NGINX};
+        location / {{
+            proxy_pass http://echo; proxy_http_version 1.1; proxy_set_header Connection "";
+        }}
+    }}
+}}
+"""
+
+
+@dataclass
+class Run:
+    p50: float
+    p99: float
+    calls: float
+    rate: float
+    peak_kilobytes: float
+
+
+class Bench:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.peer = str(world.root / "peer")
+        self.pids: dict[str, int] = {}
+        self.judged = 0
+        source = Path(__file__).parent / "support/mcp_peer.rs"
+        subprocess.run(["rustc", "-O", "--edition=2024", source, "-o", self.peer], check=True)
+        world.set_policy(POLICY)
+
+    def stdio_rivals(self) -> dict[str, list[str]]:
+        server = [self.peer, "serve"]
+        rivals = {"direct": server, "bare relay": [self.peer, "relay", *server]}
+        if mcpwall := os.environ.get("MCPWALL"):
+            config = self.world.root / "mcpwall.toml"
+            config.write_text(f"""
+                [server.echo]
+                command = "{self.peer}"
+                args = ["serve"]
+                allowed_tools = ["work"]
+                max_calls_per_minute = 100000000
+                audit_path = "{self.world.root}/mcpwall.jsonl"
+            """)
+            rivals["mcpwall"] = [mcpwall, "proxy", "--config", str(config), "--server", "echo"]
+        gateway = [str(self.world.binary), "mcp", "--name", "echo", "--", *server]
+        return {**rivals, "holdpoint": gateway}
+
+    def http_rivals(self) -> dict[str, list[str]]:
+        root = self.world.root
+        token = self.world.ok("token", "create", "bench", "--role", "requester").strip()
+        (root / "nginx.conf").write_text(NGINX_CONFIG)
+        gateway = f"{self.world.binary} mcp --name echo --listen"
+        servers = {
+            "direct": (ECHO, f"{self.peer} serve {ECHO}"),
+            "nginx": (NGINX, f"/usr/sbin/nginx -p {root} -c nginx.conf -e stderr"),
+            "holdpoint": (GATEWAY, f"{gateway} {GATEWAY} --url http://127.0.0.1:{ECHO}/mcp"),
+            "supergateway, to stdio": (
+                SUPERGATEWAY,
+                f"supergateway --stdio '{self.peer} serve' --outputTransport streamableHttp"
+                f" --stateful --logLevel none --port {SUPERGATEWAY}",
+            ),
+            "holdpoint, to stdio": (
+                GATEWAY_TO_STDIO,
+                f"{gateway} {GATEWAY_TO_STDIO} -- {self.peer} serve",
+            ),
+        }
+        for name, (port, command) in servers.items():
+            server = self.world.start("sh", "-c", f"exec {command}", stdin=subprocess.PIPE)
+            self.pids[name] = server.pid
+            await_port(port)
+        return {name: [str(port), token] for name, (port, _) in servers.items()}
+
+    def load(self, name: str, target: Sequence[str], clients: int, millis: int, size: int) -> Run:
+        argv = [self.peer, "load", str(clients), str(millis), str(size), *target]
+        output = subprocess.check_output(argv, cwd=self.world.project, env=self.world.env)
+        run = Run(*map(float, output.split()))
+        self.judged += int(run.calls) if name.startswith("holdpoint") else 0
+        return run
+
+    def compare(self, title: str, rivals: Mapping[str, Sequence[str]]) -> None:
+        """Takes the rivals in turn, so that a busy moment slows all of them."""
+        for name, target in rivals.items():
+            self.load(name, target, 1, 500, 64)
+        alone: dict[str, list[Run]] = {name: [] for name in rivals}
+        for _ in range(ROUNDS):
+            for name, target in rivals.items():
+                alone[name].append(self.load(name, target, 1, 300, 64))
+        floor = median(run.p50 for run in alone["direct"])
+        rows = []
+        for name, target in rivals.items():
+            p50 = median(run.p50 for run in alone[name])
+            p99 = median(run.p99 for run in alone[name])
+            large = [self.large(name, target, megabytes) for megabytes in (1, 10)]
+            crowd = self.load(name, target, 100, 1000, 64)
+            rows.append(
+                [name, round(p50), round(p50 - floor), round(p99), round(crowd.rate), *large]
+            )
+        headings = [
+            "p50 µs",
+            "added",
+            "p99 µs",
+            "calls/s, 100 clients",
+            "1 MB result",
+            "10 MB result",
+        ]
+        print_table([title, *headings], rows)
+
+    def large(self, name: str, target: Sequence[str], megabytes: int) -> str:
+        """The time of a call with a large result, and the most memory that the gateway has had."""
+        run = self.load(name, target, 1, 300, megabytes << 20)
+        memory = run.peak_kilobytes / 1024 or resident_megabytes(self.pids[name], "VmHWM")
+        return f"{run.p50 / 1000:.1f} ms, {memory:.0f} MB"
+
+
+def await_port(port: int) -> None:
+    def is_open() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    eventually(f"port {port}", is_open)
+
+
+def main() -> None:
+    with scratch_world() as world:
+        bench = Bench(world)
+        bench.compare("stdio", bench.stdio_rivals())
+        bench.compare("HTTP", bench.http_rivals())
+        logged = json.loads(world.ok("log", "--json", "-n", "1"))["seq"]
+        assert logged >= bench.judged, f"only {logged} of {bench.judged} calls are in the log"
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--isolated"]:
+        main()
+    else:
+        isolation = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+        os.execvp("bwrap", [*isolation, sys.executable, __file__, "--isolated"])
