@@ -8,6 +8,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}"#;
@@ -163,11 +164,12 @@ struct Load {
 }
 
 impl Load {
-    /// No two calls are alike, so that nothing can be answered from a cache.
+    /// No two calls are alike, or they would count as a loop.
     fn call(self, id: usize) -> String {
-        let size = self.size;
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let (size, serial) = (self.size, MADE.fetch_add(1, Ordering::Relaxed));
         format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"work","arguments":{{"size":{size},"text":"{id:064}"}}}}}}"#
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"work","arguments":{{"size":{size},"text":"{serial:064}"}}}}}}"#
         )
     }
 

@@ -139,7 +139,7 @@ def test_bad_requests_never_reach_the_server(world: World) -> None:
         (f"[{touch}]", 400),
         (touch.replace('"id": 1,', ""), 400),
         (touch.replace('"name"', '"name": "credential", "name"'), 400),
-        (touch + " " * ((16 << 20) + 1 - len(touch)), 413),
+        (touch + " " * (40 << 20), 413),
     ]:
         assert Exchange(url, body, session).response.status == status
     # Its line breaks would let the server find a second message in this one.

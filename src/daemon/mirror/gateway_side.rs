@@ -159,22 +159,32 @@ impl Mirror {
         } else {
             0
         };
-        let verdict = gate::judge(&policy, &submission, &seen.caller, &seen.standing, repeats);
+        let mut verdict = gate::judge(&policy, &submission, &seen.caller, &seen.standing, repeats);
         if needs_store(&verdict, &seen.standing) {
             return Err(submission);
         }
         let runs = verdict.effect == Effect::Allow;
         seen.streak = (digest, if runs { repeats.saturating_add(1) } else { 0 });
-        let outcome = Outcome::of_verdict(verdict.clone());
+        // The log wants only the actions, and an allowed call's outcome none of them.
+        let actions = if runs {
+            std::mem::take(&mut verdict.actions)
+        } else {
+            verdict.actions.clone()
+        };
+        let logged = Verdict {
+            actions,
+            scripts: Vec::new(),
+            ..verdict.clone()
+        };
         view.unsent.push(Judged {
             at: now(),
             token: token.clone(),
             call: submission.call,
-            verdict,
+            verdict: logged,
             streak: seen.streak,
         });
         self.has_unsent.notify_one();
-        Ok(outcome)
+        Ok(Outcome::of_verdict(verdict))
     }
 
     /// Settles any call, and blocks for as long as it is held. The rest is as for
@@ -191,12 +201,14 @@ impl Mirror {
             agent,
             session,
             cwd,
+            temp,
             ..
         } = &submission.call;
         let call = Call {
             agent: agent.clone(),
             session: session.clone(),
             cwd: cwd.clone(),
+            temp: temp.clone(),
             ..Call::default()
         };
         // Without a mirror the call goes to the daemon, whose outcome names any lasting failure.

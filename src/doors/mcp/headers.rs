@@ -46,7 +46,7 @@ impl Mirrored {
     }
 
     fn value_in<'a>(&self, call: &'a Message) -> Option<&'a Value> {
-        let arguments = call.params.get("arguments")?;
+        let arguments = call.get("arguments")?;
         self.path
             .iter()
             .try_fold(arguments, |object, key| object.get(key))

@@ -9,14 +9,31 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+/// Leaves room for what a call is wrapped in on its way to the daemon and into the log.
+const MAX_DEPTH: usize = 100;
+
 /// Parses `text`, and refuses an object that has a key twice: parsers differ in which they keep.
 pub fn parse_strictly(text: &str) -> serde_json::Result<Value> {
     let mut parser = serde_json::Deserializer::from_str(text);
-    let value = Strict.deserialize(&mut parser)?;
+    let value = Strict { depth: 0 }.deserialize(&mut parser)?;
     parser.end().map(|()| value)
 }
 
-struct Strict;
+#[derive(Clone, Copy)]
+struct Strict {
+    depth: usize,
+}
+
+impl Strict {
+    fn deeper<E: de::Error>(self) -> Result<Self, E> {
+        if self.depth == MAX_DEPTH {
+            return Err(E::custom(format!("it is nested over {MAX_DEPTH} deep")));
+        }
+        Ok(Self {
+            depth: self.depth + 1,
+        })
+    }
+}
 
 impl<'de> DeserializeSeed<'de> for Strict {
     type Value = Value;
@@ -58,14 +75,19 @@ impl<'de> Visitor<'de> for Strict {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| input.next_element_seed(Self).transpose()).collect()
+        let inner = self.deeper()?;
+        std::iter::from_fn(|| input.next_element_seed(inner).transpose()).collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let mut fields = Map::new();
+        let (inner, mut fields) = (self.deeper()?, Map::with_capacity(4));
         while let Some(key) = input.next_key::<String>()? {
+            // The daemon's parser would put the JSON inside such a field in the object's place.
+            if key.starts_with("$serde_json::") {
+                return Err(de::Error::custom(format!("the key {key:?} is reserved")));
+            }
             match fields.entry(key) {
-                serde_json::map::Entry::Vacant(slot) => slot.insert(input.next_value_seed(Self)?),
+                serde_json::map::Entry::Vacant(slot) => slot.insert(input.next_value_seed(inner)?),
                 serde_json::map::Entry::Occupied(taken) => {
                     return Err(de::Error::custom(format!(
                         "duplicate key {:?}",
@@ -76,6 +98,13 @@ impl<'de> Visitor<'de> for Strict {
         }
         Ok(fields.into())
     }
+}
+
+/// The field `key` of an object with few. Comparing is quicker than hashing there.
+pub fn field<'a>(fields: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
+    fields
+        .iter()
+        .find_map(|(name, value)| (name == key).then_some(value))
 }
 
 /// `key` as a parser that ignores letter case sees it. Go's does, and also takes `ſ` for `s`.

@@ -8,13 +8,36 @@ use tokio::sync::mpsc;
 /// What a pipe holds.
 const BUFFER: usize = 64 << 10;
 
+/// Room for most messages, and the line end that they get back.
+const USUAL_LINE: usize = 512;
+
 /// What comes next on a stream.
 pub enum Line {
     /// A line that isn't blank, without its ending.
     Whole(Vec<u8>),
     /// A line over the limit, which has been skipped.
-    TooLong,
+    TooLong(Oversized),
     End,
+}
+
+/// The two ends of a message that is too large to keep.
+#[derive(Default)]
+pub struct Oversized {
+    pub start: Vec<u8>,
+    pub end: Vec<u8>,
+}
+
+impl Oversized {
+    const KEPT: usize = 256;
+
+    /// Takes in the message's next bytes.
+    pub fn skip(&mut self, bytes: &[u8]) {
+        self.start
+            .extend(bytes.iter().take(Self::KEPT - self.start.len()));
+        self.end
+            .extend(bytes.rchunks(Self::KEPT).next().unwrap_or_default());
+        self.end.drain(..self.end.len().saturating_sub(Self::KEPT));
+    }
 }
 
 /// Reads lines of bounded length.
@@ -37,20 +60,23 @@ impl<R: AsyncRead + Unpin> Lines<R> {
     }
 
     async fn try_next(&mut self) -> io::Result<Line> {
-        let mut is_too_long = false;
+        let mut oversized = None;
         loop {
-            let mut line = Vec::new();
+            let mut line = Vec::with_capacity(USUAL_LINE);
             let read = (&mut self.reader)
                 .take(self.limit as u64 + 1)
                 .read_until(b'\n', &mut line)
                 .await?;
             if read > self.limit && !line.ends_with(b"\n") {
-                is_too_long = true;
+                oversized.get_or_insert_with(Oversized::default).skip(&line);
                 continue;
+            }
+            if let Some(mut oversized) = oversized {
+                oversized.skip(&line);
+                return Ok(Line::TooLong(oversized));
             }
             line.truncate(line.trim_ascii_end().len());
             match read {
-                _ if is_too_long => return Ok(Line::TooLong),
                 0 => return Ok(Line::End),
                 _ if line.is_empty() => {}
                 _ => return Ok(Line::Whole(line)),

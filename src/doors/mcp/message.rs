@@ -6,10 +6,12 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hyper::{HeaderMap, StatusCode};
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::json;
+use super::lines::Oversized;
 
 /// Bytes in a client's message.
 pub const MAX_FROM_CLIENT: usize = 16 << 20;
@@ -134,7 +136,7 @@ impl Message {
             }
             Err(error) => return Err(unreadable(&error)),
         };
-        let id = fields.get("id").and_then(Id::of);
+        let id = json::field(&fields, "id").and_then(Id::of);
         let method = check(&fields, id.is_some())
             .map_err(|why| {
                 Response::bad(
@@ -217,9 +219,14 @@ impl Message {
         self.id.is_some() && !self.method.is_empty()
     }
 
+    /// The parameter `key`.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        json::field(self.params.as_object()?, key)
+    }
+
     /// The parameter `key`, if it is text.
     pub fn param(&self, key: &str) -> Option<&str> {
-        self.params.get(key)?.as_str()
+        self.get(key)?.as_str()
     }
 
     pub fn progress_token(&self) -> Option<Id> {
@@ -264,19 +271,19 @@ impl Message {
     }
 
     fn meta(&self) -> Option<&Map<String, Value>> {
-        self.params.get("_meta")?.as_object()
+        self.get("_meta")?.as_object()
     }
 }
 
 /// Returns a message's method, unless a server might read the message otherwise than we do.
 fn check(fields: &Map<String, Value>, has_id: bool) -> Result<&str, String> {
     check_spelling(fields, &["id", "method", "params"])?;
-    let method = match fields.get("method") {
+    let method = match json::field(fields, "method") {
         Some(Value::String(method)) if !method.is_empty() => method,
         None if fields.contains_key("result") || fields.contains_key("error") => return Ok(""),
         _ => return Err("it needs a method".to_owned()),
     };
-    if fields.contains_key("id") && !has_id {
+    if !has_id && fields.contains_key("id") {
         return Err("an id must be a string or an integer".to_owned());
     }
     let is_lookalike = Use::of(method).is_none() && Use::of(&method.to_ascii_lowercase()).is_some();
@@ -289,13 +296,14 @@ fn check(fields: &Map<String, Value>, has_id: bool) -> Result<&str, String> {
     if !has_id {
         return Err(format!("{method} needs an id"));
     }
-    let params = fields.get("params").and_then(Value::as_object);
-    let Some(params) = params.filter(|params| params.get(used.key()).is_some_and(Value::is_string))
+    let params = json::field(fields, "params").and_then(Value::as_object);
+    let Some(params) =
+        params.filter(|params| json::field(params, used.key()).is_some_and(Value::is_string))
     else {
         return Err(format!("{method} needs a string in params.{}", used.key()));
     };
     check_spelling(params, &["name", "uri", "arguments"])?;
-    match params.get("arguments") {
+    match json::field(params, "arguments") {
         None | Some(Value::Null) => {}
         Some(Value::Object(arguments)) => {
             let mut seen = HashSet::new();
@@ -350,12 +358,26 @@ impl Response {
         Self::error(id, code, why).with_status(StatusCode::BAD_REQUEST)
     }
 
-    pub fn too_large() -> Self {
+    /// The refusal of a message of which only the two ends were kept. Its id is in one of them.
+    pub fn too_large(Oversized { start, end }: &Oversized) -> Self {
+        const ID: &str = r#""id"\s*:\s*(-?\d+|"[^"\\]*")"#;
+        let id_in = |bytes, pattern: String| {
+            serde_json::from_slice(
+                Regex::new(&pattern)
+                    .ok()?
+                    .captures(bytes)?
+                    .get(1)?
+                    .as_bytes(),
+            )
+            .ok()
+        };
+        let id = id_in(start, format!(r"^\s*\{{[^{{]*{ID}\s*,"))
+            .or_else(|| id_in(end, format!(r"{ID}[^}}]*\}}\s*$")));
         let why = format!(
             "The message is over holdpoint's limit of {} MB",
             MAX_FROM_CLIENT >> 20
         );
-        Self::error(None, INVALID_REQUEST, why).with_status(StatusCode::PAYLOAD_TOO_LARGE)
+        Self::error(id.as_ref(), INVALID_REQUEST, why).with_status(StatusCode::PAYLOAD_TOO_LARGE)
     }
 
     pub fn with_status(self, status: StatusCode) -> Self {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use holdpoint_policy::settings::mcp::{self as settings, Mcp, check_server_name};
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::{HOST, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{HeaderMap, Uri};
 
 /// Programs that only start the server that they are given.
@@ -151,14 +151,18 @@ fn address(described: &settings::Server, all: &Mcp) -> anyhow::Result<Address> {
             _ => bail!("its header {name:?} has characters that HTTP doesn't allow"),
         }
     };
-    Ok(Address::Http(Endpoint {
-        url,
-        headers: described
-            .headers
-            .iter()
-            .map(header)
-            .collect::<anyhow::Result<_>>()?,
-    }))
+    let mut headers: HeaderMap = described
+        .headers
+        .iter()
+        .map(header)
+        .collect::<anyhow::Result<_>>()?;
+    let host = url.authority().context("its url has no host")?.as_str();
+    headers.entry(HOST).or_insert(host.parse()?);
+    // Some hosts turn away a request without one.
+    headers
+        .entry(USER_AGENT)
+        .or_insert(HeaderValue::from_static("holdpoint"));
+    Ok(Address::Http(Endpoint { url, headers }))
 }
 
 /// Replaces each `${NAME}` with the variable's value.

@@ -130,7 +130,7 @@ impl Session {
             // It can't be told whose request these are about.
             "" | "notifications/cancelled" if self.is_shared => return Ok(()),
             "notifications/cancelled" => {
-                let id = message.params.get("requestId").and_then(Id::of);
+                let id = message.get("requestId").and_then(Id::of);
                 match id.and_then(|id| self.in_flight.lock().remove(&id)) {
                     Some(flight) => audience = flight.sent_to,
                     None if self.upstreams.len() > 1 => return Ok(()),

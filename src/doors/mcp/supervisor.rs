@@ -48,11 +48,8 @@ impl<'a> Tool<'a> {
         let done = match self.name {
             LIST => self.list(gateway).await,
             _ => {
-                self.decide(
-                    gateway,
-                    request.params.get("arguments").unwrap_or(&Value::Null),
-                )
-                .await
+                self.decide(gateway, request.get("arguments").unwrap_or(&Value::Null))
+                    .await
             }
         };
         match done {

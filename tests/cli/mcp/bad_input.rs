@@ -78,9 +78,12 @@ fn a_message_that_could_be_read_in_two_ways_is_refused() {
         ),
         (
             &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)),
-            "Parse error",
+            "nested over 100",
         ),
-        (&format!("{}{evil}", " ".repeat(17 << 20)), "limit of 16 MB"),
+        (
+            r#"{"id":1,"method":"tools/call","params":{"name":"t","arguments":{"$serde_json::private::RawValue":"1"}}}"#,
+            "reserved",
+        ),
     ] {
         rig.client().send(line);
         let error = text(&rig.client().next());
@@ -99,6 +102,45 @@ fn a_carriage_return_inside_a_message_cannot_start_another() {
     assert_eq!(
         rig.server.line(),
         format!("{{\"id\":2,\"method\":\"ping\",\"x\": {evil} }}")
+    );
+}
+
+#[test]
+fn an_oversized_message_is_refused_under_its_id() {
+    let rig = Rig::new(POLICY);
+    let params = format!(
+        r#""params":{{"id":1,"name":"evil","x":"{}","y":{{"id":2}}}}"#,
+        "x".repeat(17 << 20)
+    );
+    for line in [
+        format!(r#"{{"id":7,"method":"tools/call",{params}}}"#),
+        format!(r#"{{"method":"tools/call",{params},"id":7}}"#),
+    ] {
+        rig.client().send(line);
+        let refusal = rig.client().next();
+        assert!(
+            refusal["id"] == 7 && text(&refusal).contains("limit of 16 MB"),
+            "{refusal}"
+        );
+        rig.assert_server_heard_nothing();
+    }
+}
+
+#[test]
+fn the_deepest_call_that_is_accepted_can_be_approved_and_logged() {
+    let rig = Rig::new("preset = 'full-access'\ntool.ask = ['s/asks']");
+    let arguments = (0..98).fold(json!(1), |inner, _| json!({"a": inner}));
+    (0..2).for_each(|_| rig.passes("t", arguments.clone()));
+    rig.client().send(call(1, "asks", arguments));
+    rig.world.ok(&["approve", &rig.world.request()]);
+    rig.completes();
+    assert_eq!(
+        rig.world
+            .log()
+            .iter()
+            .filter(|entry| entry["verdict"] == "allow")
+            .count(),
+        2
     );
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
 use holdpoint_approvals::Error;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::{
     ACCEPT, ALLOW, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, ORIGIN, WWW_AUTHENTICATE,
@@ -24,6 +24,7 @@ use tokio::net::{TcpListener, TcpStream};
 use super::replies::{self, Reply, refusal};
 use super::sessions::{Hosted, Key, MAX_SESSIONS, Sessions};
 use crate::doors::mcp::identity::{Client, random_name};
+use crate::doors::mcp::lines::Oversized;
 use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, Response};
 use crate::doors::mcp::outlet::{Outlet, Piece};
 use crate::doors::mcp::{Gateway, headers};
@@ -303,12 +304,28 @@ fn follow(hosted: Arc<Hosted>, last_event: Option<&str>) -> Result<Reply, Respon
     })))
 }
 
-async fn read_body(body: Incoming) -> Result<Vec<u8>, Response> {
-    match Limited::new(body, MAX_FROM_CLIENT).collect().await {
-        Ok(whole) => Ok(whole.to_bytes().into()),
-        Err(error) if error.is::<LengthLimitError>() => Err(Response::too_large()),
-        Err(error) => Err(refusal(StatusCode::BAD_REQUEST, error)),
+async fn read_body(mut body: Incoming) -> Result<Vec<u8>, Response> {
+    let (mut bytes, mut ends, mut size) = (Vec::new(), Oversized::default(), 0);
+    // Many clients read no answer until they have sent everything, so some excess is skipped.
+    while size <= 8 * MAX_FROM_CLIENT
+        && let Some(frame) = body.frame().await
+    {
+        let chunk = frame
+            .map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?
+            .into_data()
+            .unwrap_or_default();
+        size += chunk.len();
+        if size <= MAX_FROM_CLIENT {
+            bytes.extend_from_slice(&chunk);
+        } else {
+            ends.skip(&std::mem::take(&mut bytes));
+            ends.skip(&chunk);
+        }
     }
+    if size > MAX_FROM_CLIENT {
+        return Err(Response::too_large(&ends));
+    }
+    Ok(bytes)
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -46,10 +46,14 @@ impl Sessions {
         Some(Arc::clone(hosted))
     }
 
-    /// Starts a session, if need be in place of the one unused for longest. Fails if all are in use.
+    /// Starts a session, if need be in place of an unused one: its token's own if there is any, and
+    /// the one unused for longest. Fails if all are in use.
     pub fn open(&self, key: Key, gateway: &Arc<Gateway>, client: &Client) -> Option<Arc<Hosted>> {
         if self.0.lock().len() >= MAX_SESSIONS {
-            let (oldest, _) = self.unused().into_iter().min_by_key(|(_, used)| *used)?;
+            let (oldest, _) = self
+                .unused()
+                .into_iter()
+                .min_by_key(|(other, used)| (other.token != key.token, *used))?;
             self.end(&oldest);
         }
         let (mut outlet, background) = Outlet::open(client.safety());

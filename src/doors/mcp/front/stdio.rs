@@ -72,7 +72,7 @@ async fn read_all(
     while let Ok(place) = Arc::clone(&room).acquire_owned().await {
         let parsed = match lines.next().await {
             Line::Whole(line) => Message::parse(line),
-            Line::TooLong => Err(Response::too_large()),
+            Line::TooLong(ends) => Err(Response::too_large(&ends)),
             Line::End => break,
         };
         let (session, outlet) = (Arc::clone(&session), outlet.clone());

@@ -32,7 +32,7 @@ impl Continuations {
     /// Whether `request`, a call with this digest, is a round trip that is owed. Then it no longer is.
     pub fn redeem(&self, digest: u64, request: &Message) -> bool {
         let state = request.param("requestState").map(str::to_owned);
-        let is_retry = state.is_some() || request.params.get("inputResponses").is_some();
+        let is_retry = state.is_some() || request.get("inputResponses").is_some();
         is_retry
             && self
                 .0

@@ -27,6 +27,9 @@ use crate::present::visible;
 /// How often a held call reports progress.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
+/// A larger call waits until the earlier ones are logged, so that no backlog of them builds up.
+const MAX_UNPACED: usize = 64 << 10;
+
 /// Withdraws a held call once nobody awaits it.
 struct Withdrawal(Arc<Cancellation>);
 
@@ -73,12 +76,12 @@ impl Session {
         ));
         submission.warning = gateway.doubts.warning(token, upstream.name(), digest);
 
-        let outcome = match gateway.mirror.judge(
-            token,
-            submission,
-            digest,
-            Some((&gateway.project, &attempt.client.policy)),
-        ) {
+        let loaded = Some((&gateway.project, &attempt.client.policy));
+        let judged = match request.text.len() {
+            ..=MAX_UNPACED => gateway.mirror.judge(token, submission, digest, loaded),
+            _ => Err(submission),
+        };
+        let outcome = match judged {
             Ok(outcome) => outcome,
             Err(submission) => {
                 Box::pin(self.hold(submission, digest, &request, &mut attempt)).await
@@ -98,7 +101,7 @@ impl Session {
         let (id, is_modern, wants_task) = (
             request.id.clone(),
             request.is_modern(),
-            request.params.get("task").is_some(),
+            request.get("task").is_some(),
         );
         self.aim(&request, target.index..target.index + 1);
         attempt.turn = None;
@@ -148,10 +151,7 @@ impl Session {
         if let Some(definition) = &definition {
             headers::settle_arguments(request, &definition.mirrored)?;
         }
-        let answers = request
-            .params
-            .get("inputResponses")
-            .and_then(Value::as_object);
+        let answers = request.get("inputResponses").and_then(Value::as_object);
         answers
             .into_iter()
             .flatten()
@@ -264,7 +264,7 @@ fn refusal(request: &Message, attempt: &Attempt<'_>, outcome: &Outcome) -> Respo
         _ => outcome.message.clone(),
     };
     // Only a tool's result is shown to the model. A client that asked for a task expects none.
-    if attempt.used == Use::Tool && request.params.get("task").is_none() {
+    if attempt.used == Use::Tool && request.get("task").is_none() {
         request.answer_in_words(&text, true)
     } else {
         request.fail(REFUSED, text)

@@ -48,11 +48,9 @@ impl Events {
                 "data" => data.extend(["\n", value]),
                 "id" => id = Some(value.to_owned()),
                 "retry" => self.bookmark.retry = value.parse().ok().map(Duration::from_millis),
-                _ if line.is_empty() => {
-                    if !data.is_empty() || id.is_some() {
-                        self.bookmark.last_id = id.or(self.bookmark.last_id.take());
-                        return Some(data);
-                    }
+                _ if line.is_empty() && (!data.is_empty() || id.is_some()) => {
+                    self.bookmark.last_id = id.or(self.bookmark.last_id.take());
+                    return Some(data);
                 }
                 _ => {}
             }

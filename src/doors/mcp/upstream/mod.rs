@@ -2,6 +2,7 @@
 
 mod catalog;
 mod events;
+mod pool;
 mod process;
 mod remote;
 
@@ -117,7 +118,7 @@ impl Connection {
     async fn ask(&self, request: Message, outlet: Option<&Outlet>) -> Result<Response, Failure> {
         match self {
             Self::Process(process) => process.ask(request, outlet).await,
-            Self::Remote(remote) => remote.ask(request, outlet).await,
+            Self::Remote(remote) => Box::pin(remote.ask(request, outlet)).await,
         }
     }
 
@@ -188,9 +189,13 @@ impl Upstream {
         }
         let setup = SETUP
             .contains(&request.method.as_str())
-            .then(|| request.clone());
+            .then(|| Box::new(request.clone()));
         let response = self.connect().await?.ask(request, outlet).await?;
-        self.remember(setup.filter(|_| response.failure().is_none()));
+        self.remember(
+            setup
+                .filter(|_| response.failure().is_none())
+                .map(|request| *request),
+        );
         Ok(response)
     }
 
@@ -304,6 +309,12 @@ impl Upstream {
         if let Some(connection) = current.as_ref().filter(|connection| connection.is_alive()) {
             return Ok(Arc::clone(connection));
         }
+        let connection = Box::pin(self.reconnect()).await?;
+        Ok(Arc::clone(current.insert(Arc::new(connection))))
+    }
+
+    /// A new connection, on which the client's setup has been said again.
+    async fn reconnect(&self) -> Result<Connection, Failure> {
         let listener = Arc::clone(&self.listener);
         *listener.catalog.lock() = Catalog::default();
         let connection = match &self.listener.server.address {
@@ -322,8 +333,8 @@ impl Upstream {
             }
             Ok(())
         };
-        match tokio::time::timeout(HANDSHAKE_PATIENCE, Box::pin(handshake)).await {
-            Ok(Ok(())) => Ok(Arc::clone(current.insert(Arc::new(connection)))),
+        match tokio::time::timeout(HANDSHAKE_PATIENCE, handshake).await {
+            Ok(Ok(())) => Ok(connection),
             Ok(Err(Failure { cause, .. })) => Err(Failure::before_sending(cause)),
             Err(_) => Err(Failure::before_sending("it did not come back in time")),
         }

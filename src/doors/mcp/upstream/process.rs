@@ -135,7 +135,6 @@ impl Process {
             .ok_or_else(|| Failure::before_sending("the request has no id"))?;
         let (answer, answered) = oneshot::channel();
         let wants_logs = request
-            .params
             .get("_meta")
             .is_some_and(|meta| meta.get("io.modelcontextprotocol/logLevel").is_some());
         let waiter = Waiter {
@@ -241,7 +240,7 @@ impl Router {
         loop {
             let mut text = match lines.next().await {
                 Line::Whole(line) => lines::into_text(line),
-                Line::TooLong => {
+                Line::TooLong(_) => {
                     return Some(format!(
                         "it sent a message over {} MB",
                         MAX_FROM_SERVER >> 20

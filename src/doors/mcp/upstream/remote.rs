@@ -1,24 +1,19 @@
 //! A server that is reached over Streamable HTTP.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
-use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::{Client, connect::HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper::{HeaderMap, Method, StatusCode};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::events::{Bookmark, Events};
+use super::pool::Pool;
 use super::{Failure, Listener};
 use crate::doors::mcp::message::{
     Envelope, INTERNAL_ERROR, Id, MAX_FROM_SERVER, Message, Response,
@@ -26,12 +21,7 @@ use crate::doors::mcp::message::{
 use crate::doors::mcp::outlet::{Outlet, Piece};
 use crate::doors::mcp::server::Endpoint;
 use crate::doors::mcp::{headers, json};
-use crate::http::client_tls;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
-/// Under the five seconds after which common servers close an idle connection. A call that met such
-/// a close would have an unknown outcome.
-const IDLE_CONNECTION: Duration = Duration::from_secs(4);
 const STREAM_PATIENCE: Duration = Duration::from_millis(250);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// Times in a row that a stream is taken up again without any news.
@@ -44,8 +34,7 @@ pub struct Remote {
 }
 
 struct Link {
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
-    url: Uri,
+    pool: Pool,
     /// The credentials, and after the handshake its session and version.
     headers: Mutex<HeaderMap>,
     is_lost: AtomicBool,
@@ -54,26 +43,13 @@ struct Link {
 
 impl Remote {
     pub(super) fn new(endpoint: &Endpoint, listener: Arc<Listener>) -> Result<Self, Failure> {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(CONNECT_PATIENCE));
-        let connector = HttpsConnectorBuilder::new().with_tls_config(
-            client_tls(endpoint.url.scheme_str() == Some("https"))
-                .map_err(Failure::before_sending)?,
-        );
-        let client = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(IDLE_CONNECTION)
-            .build(connector.https_or_http().enable_http1().wrap_connector(tcp));
         let mut headers = endpoint.headers.clone();
         headers.insert(
             ACCEPT,
             HeaderValue::from_static("application/json, text/event-stream"),
         );
         let link = Link {
-            client,
-            url: endpoint.url.clone(),
+            pool: Pool::new(&endpoint.url)?,
             headers: Mutex::new(headers),
             is_lost: AtomicBool::new(false),
             listener,
@@ -105,9 +81,8 @@ impl Remote {
             if let Some(outlet) = outlet {
                 outlet.send(Piece::Stream).await;
             }
-            self.link
-                .follow(Events::new(body, Bookmark::default()), id.as_ref(), outlet)
-                .await?
+            let events = Events::new(body, Bookmark::default());
+            Box::pin(self.link.follow(events, id.as_ref(), outlet)).await?
         } else {
             self.link
                 .read_answer(head.status, body, id.as_ref(), outlet)
@@ -178,20 +153,11 @@ impl Link {
         headers: HeaderMap,
         body: String,
     ) -> Result<hyper::Response<Incoming>, Failure> {
-        let mut request = Request::new(Full::from(body));
-        (
-            *request.method_mut(),
-            *request.uri_mut(),
-            *request.headers_mut(),
-        ) = (method, self.url.clone(), headers);
-        self.client.request(request).await.map_err(|error| {
-            // Whatever listens there next won't know the session.
-            self.is_lost.fetch_or(error.is_connect(), Ordering::Relaxed);
-            let root = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-            Failure {
-                cause: root.unwrap_or(&error).to_string(),
-                may_have_run: !error.is_connect(),
-            }
+        let sent = self.pool.send(method, headers, body).await;
+        // If it can't be reached, whatever listens there next won't know the session.
+        sent.inspect_err(|failure| {
+            self.is_lost
+                .fetch_or(!failure.may_have_run, Ordering::Relaxed);
         })
     }
 
@@ -219,9 +185,11 @@ impl Link {
                 .as_mut()
                 .and_then(|envelope| envelope.method.take())
             {
-                self.listener
-                    .hear(&method, std::mem::take(&mut text), outlet)
-                    .await;
+                Box::pin(
+                    self.listener
+                        .hear(&method, std::mem::take(&mut text), outlet),
+                )
+                .await;
                 envelope = None;
             }
         }
