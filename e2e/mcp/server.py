@@ -40,6 +40,7 @@ def touch(file: Annotated[str, Field(json_schema_extra={"x-mcp-header": "File"})
 async def wait_for(file: str, step: int, context: Context) -> str:
     """Reports `step` as its progress, and leaves a mark if it is cancelled."""
     await context.report_progress(step)
+    Path(f"reported-{step}").touch()
     try:
         while not Path(file).exists():
             await anyio.sleep(0.02)

@@ -60,7 +60,7 @@ def test_everything_passes_through(world: World, language: str, front: str) -> N
 
     for verb, name in [
         ("call", "get-tiny-image"),
-        ("call", "trigger-sampling-request-async"),
+        ("call", "no-such-tool"),
         ("read", "demo://resource/static/document/features.md"),
         ("prompt", "simple-prompt"),
         ("tools", ""),
@@ -68,9 +68,6 @@ def test_everything_passes_through(world: World, language: str, front: str) -> N
         assert agent.do(verb, name) == direct.do(verb, name)
     assert "sampled by the client" in agent.call("trigger-sampling-request", prompt="hi")
     assert "elicited" in agent.call("trigger-elicitation-request")
-    # A client may drop the last update, which the result follows at once.
-    report = agent.do("call", "trigger-long-running-operation", duration=0.3, steps=3)
-    assert report["progress"][:1] == [1]
 
 
 @every_client

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.mcp.peers import CLIENTS, SDK_SERVER, connect, serve_http, words
-from e2e.support import World
+from e2e.support import World, eventually
 
 # The Python client takes the newest version on offer. The TypeScript one has only handshakes.
 every_client = pytest.mark.parametrize("language", CLIENTS)
@@ -13,7 +13,7 @@ every_front = pytest.mark.parametrize("front", ["stdio", "http"])
 @every_client
 @every_front
 @pytest.mark.parametrize("back", ["stdio", "http"])
-def test_a_call_that_elicits_is_approved_once(
+def test_a_call_that_elicits_is_approved_once_and_progress_passes(
     world: World, language: str, front: str, back: str
 ) -> None:
     world.set_policy('preset = "full-access"\ntool.ask = ["s/greet"]')
@@ -28,9 +28,14 @@ def test_a_call_that_elicits_is_approved_once(
     report = agent.report()
     assert words(report) == "hello elicited"
     assert language != "python" or report["version"] == "2026-07-28"
-    # This argument must also travel in a header.
+
+    agent.begin("call", "wait_for", file="naïve", step=5)
+    eventually("its progress", (world.project / "reported-5").exists)
+    # The list tells the client that this argument must also travel in a header.
     agent.tools()
-    assert agent.call("touch", file="naïve") == "touched naïve"
+    agent.begin("call", "touch", file="naïve")
+    progress = {words(report): report["progress"] for report in (agent.report(), agent.report())}
+    assert progress == {"touched naïve": [], "step 5": [5]}
 
 
 @every_client

@@ -1,7 +1,8 @@
-"""The HTTP endpoint, request by request."""
+"""HTTP on both sides, request by request."""
 
 import json
 import socket
+import ssl
 import threading
 from collections.abc import Iterator, Mapping
 from http.client import HTTPConnection, HTTPResponse
@@ -104,7 +105,7 @@ def test_only_a_valid_token_from_no_foreign_page_gets_in(world: World) -> None:
     assert status({**stored, "Content-Type": "text/plain"}) == 415
     world.ok("token", "revoke", "stored")
     assert status(stored) == 401
-    assert {"listed", "stored"} <= {entry.get("agent") for entry in world.log()}
+    eventually("the log", lambda: {"listed", "stored"} <= {e.get("agent") for e in world.log()})
 
 
 def test_anonymous_clients_must_be_on_this_machine(world: World) -> None:
@@ -201,11 +202,11 @@ def test_a_subscription_gets_changes_under_its_own_id(world: World) -> None:
 def test_a_held_call_whose_client_hangs_up_is_withdrawn(world: World) -> None:
     url = listen(world, "--anonymous", "--", *SDK_SERVER)
     touch = message("tools/call", name="touch", arguments={"file": "mark"})
-    for start in [
-        lambda: call(url, "touch", {"Mcp-Param-File": "mark"}, file="mark"),
-        lambda: Exchange(url, touch, open_session(url, {})),
-    ]:
-        held = start()
+    for has_session in (False, True):
+        if has_session:
+            held = Exchange(url, touch, open_session(url, {}))
+        else:
+            held = call(url, "touch", {"Mcp-Param-File": "mark"}, file="mark")
         request = world.request()
         held.hang_up()
         world.requests(0)
@@ -249,4 +250,26 @@ def test_a_stream_that_its_server_closes_is_resumed_and_still_redacted(world: Wo
         for _ in range(2):
             resumed = Exchange(url, "", {**session, "Last-Event-ID": first.last_event}, "GET")
             assert resumed.words() == "mail [REDACTED:email]"
+        server.shutdown()
+
+
+def test_an_https_server_needs_a_trusted_certificate(world: World) -> None:
+    key, certificate = world.root / "key.pem", world.root / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    files = ["-keyout", str(key), "-out", str(certificate)]
+    assert world.start(*request.split(), *extensions.split(), *files).wait() == 0
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Polled) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+        def ping() -> Any:
+            url = f"https://127.0.0.1:{server.server_port}"
+            return json.loads(world.run("mcp", "--url", url, stdin=message("ping")).stdout)
+
+        assert "certificate" in ping()["error"]["message"]
+        world.env["SSL_CERT_FILE"] = str(certificate)
+        assert ping() == {"id": 1, "result": {}}
         server.shutdown()
