@@ -4,34 +4,30 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 
 use holdpoint_approvals::audit::Entry;
-use holdpoint_approvals::{Asker, Error, Result, Standing};
+use holdpoint_approvals::{Asker, Result, Standing};
+use holdpoint_policy::settings::mcp::Server;
 
-use super::{Judged, Order, Synced, Terms, Want};
+use super::{Judged, Likeness, Order, Synced, Terms, Want};
 use crate::daemon::client::Replies;
 use crate::daemon::listener::answer;
 use crate::daemon::{Daemon, protocol};
 use crate::gate::{Caller, Gate};
 
-/// Serves an attached gateway, on a thread of its own, until it hangs up.
-pub fn serve(daemon: &Daemon, caller: Caller, connection: Replies) -> io::Result<()> {
+/// Serves an attached gateway. A line gets a thread of its own until the gateway hangs up.
+pub fn serve(daemon: &Daemon, caller: Caller, mut connection: Replies) -> io::Result<()> {
     // From a sandbox or container the policy files may look different, and the log is off limits.
     if caller != Caller::default() {
-        let refusal = Error::Forbidden("only the daemon judges calls from a sandbox".to_owned());
-        return answer(connection.get_ref(), &Result::<()>::Err(refusal));
+        return decline(daemon, connection.get_ref());
     }
     connection.get_ref().set_read_timeout(None)?;
     let daemon = daemon.clone();
-    let thread = std::thread::Builder::new().name("mirror".to_owned());
-    thread
-        .spawn(move || take_orders(&daemon, connection))
-        .map(drop)
-}
-
-fn take_orders(daemon: &Daemon, mut connection: Replies) -> io::Result<()> {
-    loop {
+    let take_orders = move || loop {
         let line = protocol::read_line(&mut connection, u64::MAX)?;
         match protocol::decode::<Order<Vec<Judged>>>(&line)? {
-            Order::Ring => return hang_bell(daemon, connection.into_inner()),
+            Order::Ring(likeness) if likeness == Likeness::of(daemon.home()) => {
+                return hang_bell(&daemon, connection.into_inner());
+            }
+            Order::Ring(_) => return decline(&daemon, connection.get_ref()),
             Order::Sync { verdicts, want } => {
                 answer(
                     connection.get_ref(),
@@ -39,19 +35,33 @@ fn take_orders(daemon: &Daemon, mut connection: Replies) -> io::Result<()> {
                 )?;
             }
         }
+    };
+    std::thread::Builder::new()
+        .name("mirror".to_owned())
+        .spawn(take_orders)
+        .map(drop)
+}
+
+fn decline(daemon: &Daemon, connection: &UnixStream) -> io::Result<()> {
+    let mut settings = daemon.gate.policy().settings().mcp.clone();
+    // How servers are reached holds their credentials.
+    for server in settings.servers.values_mut() {
+        *server = Server {
+            root: server.root.take(),
+            trusted: server.trusted,
+            ..Server::default()
+        };
     }
+    answer(connection, &Ok(Terms::Declined(settings)))
 }
 
 fn hang_bell(daemon: &Daemon, bell: UnixStream) -> io::Result<()> {
-    let terms = Terms {
-        version: protocol::VERSION.to_owned(),
-        policy_file: daemon
-            .options
-            .policy
-            .as_ref()
-            .map(std::path::absolute)
-            .transpose()?,
-    };
+    let policy_file = daemon
+        .options
+        .policy
+        .as_ref()
+        .map(std::path::absolute)
+        .transpose()?;
     bell.set_nonblocking(true)?;
     let ringer = bell.try_clone()?;
     // A full socket has rung already.
@@ -63,7 +73,7 @@ fn hang_bell(daemon: &Daemon, bell: UnixStream) -> io::Result<()> {
             Err(error) => error.kind() == ErrorKind::WouldBlock,
         });
     // It rings with spaces, which do no harm in front of this line of JSON.
-    answer(&bell, &Ok(terms))
+    answer(&bell, &Ok(Terms::Accepted { policy_file }))
 }
 
 fn sync(gate: &Gate, verdicts: Vec<Judged>, want: Option<Box<Want>>) -> Synced {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use holdpoint_approvals::{Error, Result, Standing, now};
+use holdpoint_policy::settings::mcp::Mcp;
 use holdpoint_policy::{Call, Effect, Policy, Verdict};
 use parking_lot::{Condvar, Mutex};
 use rustix::io::Errno;
@@ -15,7 +16,7 @@ use rustix::net::{RecvFlags, recv};
 use serde::de::DeserializeOwned;
 
 use super::daemon_side::holder_of;
-use super::{Judged, Order, Synced, Terms, Want};
+use super::{Judged, Likeness, Order, Synced, Terms, Want};
 use crate::Home;
 use crate::daemon::client::{Cancellation, Replies, Requester};
 use crate::daemon::protocol;
@@ -36,7 +37,7 @@ pub struct Mirror {
     policy_file: Option<PathBuf>,
     view: Mutex<View>,
     /// Held while talking to the daemon, so never on the fast path.
-    line: Mutex<Line>,
+    line: Mutex<Option<Replies>>,
     has_unsent: Condvar,
 }
 
@@ -55,13 +56,6 @@ struct Seen {
     project: Project,
     fetched: Instant,
     streak: (u64, u32),
-}
-
-enum Line {
-    Closed,
-    Open(Replies),
-    /// This daemon wants to judge every call itself.
-    Declined,
 }
 
 impl View {
@@ -102,7 +96,7 @@ impl Mirror {
             requester: Requester::new(home),
             policy_file,
             view: Mutex::new(view),
-            line: Mutex::new(Line::Closed),
+            line: Mutex::default(),
             has_unsent: Condvar::new(),
         });
         let logger = Arc::clone(&mirror);
@@ -237,8 +231,13 @@ impl Mirror {
         self.sync(None)
     }
 
-    /// Attaches, starting the daemon if need be.
-    pub fn connect(&self) -> Result<()> {
+    /// Whether it was attached when last it looked.
+    pub fn is_attached(&self) -> bool {
+        self.view.lock().bell.is_some()
+    }
+
+    /// Attaches, starting the daemon if need be. A daemon that declines gives its settings.
+    pub fn connect(&self) -> Result<Option<Mcp>> {
         self.attach(&mut self.line.lock())
     }
 
@@ -260,7 +259,7 @@ impl Mirror {
             return Ok(());
         }
         self.attach(line)?;
-        let Line::Open(connection) = line else {
+        let Some(connection) = line else {
             return Err(Error::Unavailable(
                 "the daemon takes no verdicts from here".to_owned(),
             ));
@@ -304,28 +303,25 @@ impl Mirror {
         Ok(())
     }
 
-    fn attach(&self, line: &mut Line) -> Result<()> {
-        if matches!(line, Line::Declined) || self.view.lock().hear_bell() {
-            return Ok(());
+    fn attach(&self, line: &mut Option<Replies>) -> Result<Option<Mcp>> {
+        if self.view.lock().hear_bell() {
+            return Ok(None);
         }
-        *line = Line::Closed;
+        *line = None;
         // The bell comes first, so that it covers every standing fetched on the line.
         let mut bell = self.requester.attach()?;
-        let terms = match order::<Terms>(&mut bell, &Order::Ring) {
-            Ok(terms) if terms.version == protocol::VERSION => terms,
-            Ok(_) | Err(Error::Forbidden(_)) => {
-                *line = Line::Declined;
-                return Ok(());
-            }
-            Err(error) => return Err(error),
+        let likeness = Likeness::of(self.view.lock().policies.home());
+        let policy_file = match order(&mut bell, &Order::Ring(likeness))? {
+            Terms::Accepted { policy_file } => policy_file,
+            Terms::Declined(settings) => return Ok(Some(settings)),
         };
-        *line = Line::Open(self.requester.attach()?);
+        *line = Some(self.requester.attach()?);
         let mut view = self.view.lock();
         if self.policy_file.is_none() {
-            view.policies = Policies::chosen(view.policies.home(), terms.policy_file);
+            view.policies = Policies::chosen(view.policies.home(), policy_file);
         }
         view.bell = Some(bell.into_inner());
-        Ok(())
+        Ok(None)
     }
 }
 

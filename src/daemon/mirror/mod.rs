@@ -9,21 +9,25 @@
 mod daemon_side;
 mod gateway_side;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use holdpoint_approvals::{Millis, Result, Standing};
+use holdpoint_policy::settings::mcp::Mcp;
 use holdpoint_policy::{Call, Verdict};
 use serde::{Deserialize, Serialize};
 
 pub(super) use daemon_side::serve;
 pub use gateway_side::Mirror;
 
+use crate::Home;
+
 /// What an attached gateway says.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Order<Verdicts> {
-    /// Makes this connection the bell. Answered by `Result<Terms>`.
-    Ring,
+    /// Makes this connection the bell of a gateway that is like this. Answered by `Result<Terms>`.
+    Ring(Likeness),
     /// Logs `verdicts`, then looks up a session. Answered by `Result<Synced>`.
     Sync {
         verdicts: Verdicts,
@@ -31,12 +35,30 @@ enum Order<Verdicts> {
     },
 }
 
-/// What a gateway needs in order to judge as the daemon would.
-#[derive(Serialize, Deserialize)]
-struct Terms {
+/// What a gateway must have in common with the daemon in order to judge as it would.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Likeness {
     version: String,
-    /// The file that the daemon was told to judge by.
-    policy_file: Option<PathBuf>,
+    folders: [OsString; 3],
+}
+
+impl Likeness {
+    fn of(home: &Home) -> Self {
+        Self {
+            version: super::protocol::VERSION.to_owned(),
+            folders: [&home.user, &home.config, &home.state].map(OsString::from),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Terms {
+    /// The gateway may judge, by the file that the daemon was told to if there is one.
+    Accepted { policy_file: Option<PathBuf> },
+    /// Only the daemon judges. The gateway may not see its policy, so here are the settings that
+    /// say how calls are to be read.
+    Declined(Mcp),
 }
 
 /// A verdict that a gateway reached by itself.

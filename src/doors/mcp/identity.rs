@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use holdpoint_approvals::{Approver, Error, Role, Token, hash_token, now};
-use holdpoint_policy::settings::mcp::Safety;
+use holdpoint_policy::settings::mcp::{Mapping, Mcp, Safety};
 use holdpoint_policy::{Call, Intent, Policy};
 use parking_lot::Mutex;
 
@@ -33,13 +33,19 @@ pub struct Identity {
 pub struct Client {
     pub identity: Arc<Identity>,
     pub policy: Arc<Policy>,
+    /// The settings, where they are not just the policy's.
+    joined: Option<Arc<Mcp>>,
 }
 
 impl Client {
+    pub fn settings(&self) -> &Mcp {
+        self.joined
+            .as_deref()
+            .unwrap_or(&self.policy.settings().mcp)
+    }
+
     pub fn safety(&self) -> Safety {
-        self.identity
-            .safety
-            .unwrap_or(self.policy.settings().mcp.safety)
+        self.identity.safety.unwrap_or(self.settings().safety)
     }
 
     /// Who it is as an approver, if it is offered the tools for that.
@@ -47,7 +53,7 @@ impl Client {
         self.identity
             .approver
             .as_ref()
-            .filter(|_| self.policy.settings().mcp.approval_tools)
+            .filter(|_| self.settings().approval_tools)
     }
 }
 
@@ -72,12 +78,15 @@ impl Identities {
 
 impl Gateway {
     /// The client that presents `secret`. A token that isn't valid is [`Error::Forbidden`].
-    pub async fn identify(self: &Arc<Self>, secret: Option<&str>) -> Result<Client, Error> {
-        let policy = self.policy();
+    pub async fn identify(&self, secret: Option<&str>) -> Result<Client, Error> {
+        let daemons = self.reach_daemon().await;
+        let policy = self.mirror.policy(&self.project);
+        let joined = daemons.map(|daemons| Arc::new(join(daemons, &policy.settings().mcp)));
         let Some(secret) = secret else {
             return Ok(Client {
                 identity: Arc::clone(&self.identities.anonymous),
                 policy,
+                joined,
             });
         };
         let hash = hash_token(secret);
@@ -115,14 +124,24 @@ impl Gateway {
         Ok(Client {
             identity: Arc::new(identity),
             policy,
+            joined,
         })
     }
 
-    async fn stored_token(
-        self: &Arc<Self>,
-        secret: &str,
-        hash: String,
-    ) -> Result<Option<Token>, Error> {
+    /// The daemon's settings, if it is one whose policy can't be seen from here.
+    async fn reach_daemon(&self) -> Option<Mcp> {
+        if self.mirror.is_attached() {
+            return None;
+        }
+        let mirror = Arc::clone(&self.mirror);
+        // A call that needs the daemon tries again, and is denied with the cause.
+        tokio::task::spawn_blocking(move || mirror.connect())
+            .await
+            .ok()?
+            .ok()?
+    }
+
+    async fn stored_token(&self, secret: &str, hash: String) -> Result<Option<Token>, Error> {
         let epoch = self.mirror.epoch();
         if let Some((checked_at, token)) = self.identities.checked.lock().get(&hash)
             && Some(*checked_at) == epoch
@@ -184,6 +203,20 @@ impl Gateway {
             intents,
         }
     }
+}
+
+/// The daemon's settings, with whatever the gateway's `own` add to them.
+fn join(mut daemons: Mcp, own: &Mcp) -> Mcp {
+    daemons.safety = daemons.safety.max(own.safety);
+    daemons.hold_secs = daemons.hold_secs.min(own.hold_secs);
+    // Only the policy that judges may say that a tool is harmless.
+    let added = own.map.iter().map(|mapping| Mapping {
+        class: None,
+        replace: false,
+        ..mapping.clone()
+    });
+    daemons.map.extend(added);
+    daemons
 }
 
 /// A name that nobody can guess.

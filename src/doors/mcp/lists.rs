@@ -94,14 +94,7 @@ impl Session {
                 );
                 let claims = tool.claims.clone();
                 upstream.learn(&name, tool);
-                meaning::of_tool(
-                    &client.policy.settings().mcp,
-                    server,
-                    &name,
-                    &Value::Null,
-                    claims,
-                    &[],
-                )
+                meaning::of_tool(client.settings(), server, &name, &Value::Null, claims, &[])
             }
             Use::Resource => meaning::of_resource(server, &name),
             Use::Prompt => meaning::of_prompt(server, &name),

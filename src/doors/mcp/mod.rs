@@ -92,12 +92,6 @@ struct Gateway {
     notices: Mutex<Vec<String>>,
 }
 
-impl Gateway {
-    fn policy(&self) -> Arc<Policy> {
-        self.mirror.policy(&self.project)
-    }
-}
-
 impl Options {
     /// Runs the gateway until its client leaves, or a signal ends it.
     pub fn run(self, home: &Home) -> anyhow::Result<()> {
@@ -192,6 +186,14 @@ impl Options {
         let servers: Vec<_> = chosen
             .map(|(name, described)| Server::new(name, described, all))
             .collect::<Result<_, _>>()?;
+        if let Some(Server { name, .. }) = servers
+            .iter()
+            .find(|server| servers.len() > 1 && !server::can_be_prefix(&server.name))
+        {
+            bail!(
+                "{name:?} can't prefix its tools' names: use letters, digits, '.', '-' and single '_' between them"
+            );
+        }
         if servers.is_empty() && !all.approval_tools {
             bail!(
                 "no server to gate: give `-- CMD` or `--url URL`, or add [mcp.servers.NAME] to the policy"

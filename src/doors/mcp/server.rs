@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
-use holdpoint_policy::settings::mcp::{self as settings, Mcp, check_server_name};
+use anyhow::{Context, bail, ensure};
+use holdpoint_policy::settings::mcp::{self as settings, Mcp};
 use hyper::header::{HOST, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{HeaderMap, Uri};
 
@@ -65,7 +65,7 @@ pub struct Endpoint {
 impl Server {
     /// The server that `described` says how to reach.
     pub fn new(name: &str, described: &settings::Server, all: &Mcp) -> anyhow::Result<Self> {
-        check_server_name(name).map_err(anyhow::Error::msg)?;
+        ensure!(!name.is_empty(), "a server needs a name");
         let address = address(described, all).with_context(|| format!("server {name}"))?;
         Ok(Self {
             name: name.to_owned(),
@@ -179,6 +179,14 @@ fn fill(mut template: &str) -> anyhow::Result<String> {
     Ok(filled + template)
 }
 
+/// Whether `NAME__tool` is a name that clients take, and that can be split in only one way.
+pub fn can_be_prefix(name: &str) -> bool {
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    is_plain && !name.contains("__") && !name.ends_with('_')
+}
+
 /// A name for the server that `command` starts: `filesystem` for `npx @x/server-filesystem@1 /tmp`.
 pub fn name_from_command(command: &[String]) -> String {
     let mut words = command.iter().map(String::as_str);
@@ -194,7 +202,7 @@ pub fn name_from_command(command: &[String]) -> String {
             let mut names = word.rsplit('/').map(without_boilerplate);
             let name = names.find(|name| !GENERIC.contains(name) && *name != "mcp");
             return name
-                .filter(|name| check_server_name(name).is_ok())
+                .filter(|name| can_be_prefix(name))
                 .unwrap_or("server")
                 .to_owned();
         }

@@ -241,6 +241,26 @@ fn the_gateway_judges_by_the_policy_that_the_daemon_was_given() {
 }
 
 #[test]
+fn a_gateway_pointed_at_anothers_daemon_follows_that_ones_policy_and_settings() {
+    let owner = World::with_policy(
+        "preset = 'full-access'\nwrite.deny = ['*.lock']\n[[mcp.map]]\ntool = 's/save'\nwrite = ['to']",
+    );
+    owner.pending();
+    let socket = owner.holdpoint.join("state/requester/socket");
+    let own = World::with_policy("preset = 'full-access'");
+    let rig = Rig::start(own, &[], &[("HOLDPOINT_SOCKET", socket.to_str().unwrap())]);
+    for _ in 0..2 {
+        rig.passes("save", json!({"to": "a.txt"}));
+        assert!(
+            rig.refuses("save", json!({"to": "a.lock"}))
+                .starts_with(DENIED)
+        );
+    }
+    owner.ok(&["stop"]);
+    assert!(rig.refuses("t", json!({})).contains("no daemon"));
+}
+
+#[test]
 fn pause_reaches_a_running_gateway_before_it_returns() {
     let rig = Rig::new("preset = 'full-access'");
     for _ in 0..10 {

@@ -142,23 +142,9 @@ pub struct Agent {
     pub safety: Option<Safety>,
 }
 
-/// Refuses a server's name that would be ambiguous in a rule (`NAME/tool`) or a prefix (`NAME__tool`).
-pub fn check_server_name(name: &str) -> Result<(), String> {
-    let is_plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    if is_plain && !name.is_empty() && !name.contains("__") && !name.ends_with('_') {
-        return Ok(());
-    }
-    Err(format!(
-        "{name:?} can't name a server: use letters, digits, '.', '-' and single '_' between them"
-    ))
-}
-
 fn servers<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Server>, D::Error> {
     let servers = BTreeMap::<String, Server>::deserialize(input)?;
     for (name, server) in &servers {
-        check_server_name(name).map_err(de::Error::custom)?;
         if server.command.is_some() && server.url.is_some() {
             return Err(de::Error::custom(format!(
                 "server {name} has both a command and a url"

@@ -164,7 +164,7 @@ impl Session {
             .unwrap_or_default();
         let intents: Vec<Intent> = match (attempt.used, definition) {
             (_, Some(definition)) => {
-                let settings = &attempt.client.policy.settings().mcp;
+                let settings = attempt.client.settings();
                 meaning::of_tool(
                     settings,
                     server,
@@ -190,7 +190,7 @@ impl Session {
     }
 
     fn patience(&self, attempt: &Attempt<'_>) -> OnAsk {
-        let limit = Duration::from_secs(attempt.client.policy.settings().mcp.hold_secs);
+        let limit = Duration::from_secs(attempt.client.settings().hold_secs);
         match limit.saturating_sub(attempt.arrived.elapsed()).as_millis() {
             left if left == 0 || self.gateway.no_wait => OnAsk::Return,
             left => OnAsk::HoldFor(left.try_into().unwrap_or(u64::MAX)),
@@ -224,7 +224,10 @@ impl Session {
         loop {
             tokio::select! {
                 biased;
-                () = self.abandoned(), if status.is_some() => return Outcome::failure("its client has gone"),
+                () = self.abandoned(), if status.is_some() => {
+                    let message = "The call needs an approval, and was withdrawn because its client closed the connection.";
+                    return Outcome { message: message.to_owned(), ..Outcome::failure("") };
+                }
                 outcome = &mut submitted => return outcome.unwrap_or_else(Outcome::failure),
                 Some(id) = holds.recv() => {
                     attempt.turn = None;

@@ -1,12 +1,12 @@
 //! JSON-RPC messages. They travel as the text that they came in.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
+mod screening;
+
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hyper::{HeaderMap, StatusCode};
-use regex::bytes::Regex;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -108,58 +108,6 @@ pub struct Message {
 }
 
 impl Message {
-    /// Reads a client's bytes, or returns the error to answer them with.
-    pub fn parse(bytes: Vec<u8>) -> Result<Self, Response> {
-        let unreadable = |cause: &dyn fmt::Display| {
-            Response::bad(None, PARSE_ERROR, format!("Parse error: {cause}"))
-        };
-        let mut text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        let mut fields = match json::parse_strictly(&text) {
-            Ok(Value::Object(fields)) => fields,
-            Ok(_) => {
-                return Err(Response::bad(
-                    None,
-                    INVALID_REQUEST,
-                    "A message must be one JSON object: batches are not accepted",
-                ));
-            }
-            // The client can be told at once, if it is plain which request this was.
-            Err(error) if error.is_data() => {
-                return Err(Response::bad(
-                    json::read(&text, &["id"]).as_ref(),
-                    INVALID_REQUEST,
-                    format!("Invalid request: {error}"),
-                ));
-            }
-            Err(error) => return Err(unreadable(&error)),
-        };
-        let id = json::field(&fields, "id").and_then(Id::of);
-        let method = check(&fields, id.is_some())
-            .map_err(|why| {
-                Response::bad(
-                    id.as_ref(),
-                    INVALID_REQUEST,
-                    format!("Invalid request: {why}"),
-                )
-            })?
-            .to_owned();
-        json::flatten(&mut text);
-        let params = fields
-            .get_mut("params")
-            .map(Value::take)
-            .unwrap_or_default();
-        Ok(Self {
-            text,
-            id,
-            method,
-            params,
-            headers: None,
-        })
-    }
-
     /// A notification of the gateway's own.
     pub fn notification(method: &str, params: Value) -> Self {
         let text = json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string();
@@ -275,63 +223,6 @@ impl Message {
     }
 }
 
-/// Returns a message's method, unless a server might read the message otherwise than we do.
-fn check(fields: &Map<String, Value>, has_id: bool) -> Result<&str, String> {
-    check_spelling(fields, &["id", "method", "params"])?;
-    let method = match json::field(fields, "method") {
-        Some(Value::String(method)) if !method.is_empty() => method,
-        None if fields.contains_key("result") || fields.contains_key("error") => return Ok(""),
-        _ => return Err("it needs a method".to_owned()),
-    };
-    if !has_id && fields.contains_key("id") {
-        return Err("an id must be a string or an integer".to_owned());
-    }
-    let is_lookalike = Use::of(method).is_none() && Use::of(&method.to_ascii_lowercase()).is_some();
-    if is_lookalike || !method.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(format!("{method:?} is not a method"));
-    }
-    let Some(used) = Use::of(method) else {
-        return Ok(method);
-    };
-    if !has_id {
-        return Err(format!("{method} needs an id"));
-    }
-    let params = json::field(fields, "params").and_then(Value::as_object);
-    let Some(params) =
-        params.filter(|params| json::field(params, used.key()).is_some_and(Value::is_string))
-    else {
-        return Err(format!("{method} needs a string in params.{}", used.key()));
-    };
-    check_spelling(params, &["name", "uri", "arguments"])?;
-    match json::field(params, "arguments") {
-        None | Some(Value::Null) => {}
-        Some(Value::Object(arguments)) => {
-            let mut seen = HashSet::new();
-            let may_collide = arguments
-                .keys()
-                .any(|key| matches!(json::fold(key), Cow::Owned(_)));
-            if let Some(key) = arguments
-                .keys()
-                .find(|key| may_collide && !seen.insert(json::fold(key)))
-            {
-                return Err(format!(
-                    "the argument {key:?} is given twice, in different letter case"
-                ));
-            }
-        }
-        Some(_) => return Err("params.arguments must be an object".to_owned()),
-    }
-    Ok(method)
-}
-
-fn check_spelling(fields: &Map<String, Value>, names: &[&str]) -> Result<(), String> {
-    let is_misspelt =
-        |key: &&String| !names.contains(&key.as_str()) && names.contains(&&*json::fold(key));
-    fields.keys().find(is_misspelt).map_or(Ok(()), |key| {
-        Err(format!("the key {key:?} must be in lower case"))
-    })
-}
-
 /// The last word on a request.
 #[derive(Debug)]
 pub struct Response {
@@ -360,19 +251,17 @@ impl Response {
 
     /// The refusal of a message of which only the two ends were kept. Its id is in one of them.
     pub fn too_large(Oversized { start, end }: &Oversized) -> Self {
-        const ID: &str = r#""id"\s*:\s*(-?\d+|"[^"\\]*")"#;
-        let id_in = |bytes, pattern: String| {
-            serde_json::from_slice(
-                Regex::new(&pattern)
-                    .ok()?
-                    .captures(bytes)?
-                    .get(1)?
-                    .as_bytes(),
-            )
-            .ok()
-        };
-        let id = id_in(start, format!(r"^\s*\{{[^{{]*{ID}\s*,"))
-            .or_else(|| id_in(end, format!(r"{ID}[^}}]*\}}\s*$")));
+        let (start, end) = (String::from_utf8_lossy(start), String::from_utf8_lossy(end));
+        let before = start
+            .split_once("\"params\"")
+            .map(|(fields, _)| format!("{fields}\"params\":0}}"));
+        let after = end
+            .rsplit_once("\"id\"")
+            .map(|(_, fields)| format!("{{\"id\"{fields}"));
+        let id = before
+            .iter()
+            .chain(&after)
+            .find_map(|object| json::read(object, &["id"]));
         let why = format!(
             "The message is over holdpoint's limit of {} MB",
             MAX_FROM_CLIENT >> 20

@@ -1,0 +1,121 @@
+//! Reads a client's message, and refuses one that a server might read otherwise than we do.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::{INVALID_REQUEST, Id, Message, PARSE_ERROR, Response, Use};
+use crate::doors::mcp::json;
+
+impl Message {
+    /// Reads a client's bytes, or returns the error to answer them with.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, Response> {
+        let unreadable = |cause: &dyn fmt::Display| {
+            Response::bad(None, PARSE_ERROR, format!("Parse error: {cause}"))
+        };
+        let mut text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let mut fields = match json::parse_strictly(&text) {
+            Ok(Value::Object(fields)) => fields,
+            Ok(_) => {
+                return Err(Response::bad(
+                    None,
+                    INVALID_REQUEST,
+                    "A message must be one JSON object: batches are not accepted",
+                ));
+            }
+            // The client can be told at once, if it is plain which request this was.
+            Err(error) if error.is_data() => {
+                return Err(Response::bad(
+                    json::read(&text, &["id"]).as_ref(),
+                    INVALID_REQUEST,
+                    format!("Invalid request: {error}"),
+                ));
+            }
+            Err(error) => return Err(unreadable(&error)),
+        };
+        let id = json::field(&fields, "id").and_then(Id::of);
+        let method = check(&fields, id.is_some())
+            .map_err(|why| {
+                Response::bad(
+                    id.as_ref(),
+                    INVALID_REQUEST,
+                    format!("Invalid request: {why}"),
+                )
+            })?
+            .to_owned();
+        json::flatten(&mut text);
+        let params = fields
+            .get_mut("params")
+            .map(Value::take)
+            .unwrap_or_default();
+        Ok(Self {
+            text,
+            id,
+            method,
+            params,
+            headers: None,
+        })
+    }
+}
+
+/// Returns a message's method, or what is wrong with the message.
+fn check(fields: &Map<String, Value>, has_id: bool) -> Result<&str, String> {
+    check_spelling(fields, &["id", "method", "params"])?;
+    let method = match json::field(fields, "method") {
+        Some(Value::String(method)) if !method.is_empty() => method,
+        None if fields.contains_key("result") || fields.contains_key("error") => return Ok(""),
+        _ => return Err("it needs a method".to_owned()),
+    };
+    if !has_id && fields.contains_key("id") {
+        return Err("an id must be a string or an integer".to_owned());
+    }
+    let is_lookalike = Use::of(method).is_none() && Use::of(&method.to_ascii_lowercase()).is_some();
+    if is_lookalike || !method.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(format!("{method:?} is not a method"));
+    }
+    let Some(used) = Use::of(method) else {
+        return Ok(method);
+    };
+    if !has_id {
+        return Err(format!("{method} needs an id"));
+    }
+    let params = json::field(fields, "params").and_then(Value::as_object);
+    let Some(params) =
+        params.filter(|params| json::field(params, used.key()).is_some_and(Value::is_string))
+    else {
+        return Err(format!("{method} needs a string in params.{}", used.key()));
+    };
+    check_spelling(params, &["name", "uri", "arguments"])?;
+    match json::field(params, "arguments") {
+        None | Some(Value::Null) => {}
+        Some(Value::Object(arguments)) => {
+            let mut seen = HashSet::new();
+            let may_collide = arguments
+                .keys()
+                .any(|key| matches!(json::fold(key), Cow::Owned(_)));
+            if let Some(key) = arguments
+                .keys()
+                .find(|key| may_collide && !seen.insert(json::fold(key)))
+            {
+                return Err(format!(
+                    "the argument {key:?} is given twice, in different letter case"
+                ));
+            }
+        }
+        Some(_) => return Err("params.arguments must be an object".to_owned()),
+    }
+    Ok(method)
+}
+
+fn check_spelling(fields: &Map<String, Value>, names: &[&str]) -> Result<(), String> {
+    let is_misspelt =
+        |key: &&String| !names.contains(&key.as_str()) && names.contains(&&*json::fold(key));
+    fields.keys().find(is_misspelt).map_or(Ok(()), |key| {
+        Err(format!("the key {key:?} must be in lower case"))
+    })
+}
