@@ -5,6 +5,8 @@
 
 use axum::http::{HeaderMap, header};
 use holdpoint_approvals::{Approver, Error, Level, Result, Role, Token, hash_token};
+use holdpoint_policy::Policy;
+use holdpoint_policy::settings::mcp::Agent;
 
 use super::failure::Failure;
 use super::site::Connection;
@@ -120,7 +122,8 @@ impl Visit {
     }
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+/// The secret in a request's `Authorization` header.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers
         .get(header::AUTHORIZATION)?
         .to_str()
@@ -129,22 +132,27 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
+/// The policy's `[[agents]]` entry whose token has this hash, and the token that it stands for.
+pub fn listed_agent<'a>(policy: &'a Policy, hash: &str) -> Option<(Token, &'a Agent)> {
+    let agent = policy
+        .settings()
+        .agents
+        .iter()
+        .find(|agent| agent.token_hash == hash)?;
+    Some((
+        Token {
+            profile: agent.profile.clone(),
+            ..Token::new(&agent.name, Role::Requester)
+        },
+        agent,
+    ))
+}
+
 /// The stored token with this secret, or else the policy's `[[agents]]` entry.
 async fn authenticate(gate: &Gate, headers: &HeaderMap) -> Result<Option<Token>> {
     let secret = bearer(headers).unwrap_or_default().to_owned();
     let find = move |gate: &Gate| {
-        let listed = || {
-            let (policy, hash) = (gate.policy(), hash_token(&secret));
-            let agent = policy
-                .settings()
-                .agents
-                .iter()
-                .find(|agent| agent.token_hash == hash)?;
-            Some(Token {
-                profile: agent.profile.clone(),
-                ..Token::new(&agent.name, Role::Requester)
-            })
-        };
+        let listed = || Some(listed_agent(&gate.policy(), &hash_token(&secret))?.0);
         Ok(gate.broker().authenticate(&secret)?.or_else(listed))
     };
     gate.blocking(find).await

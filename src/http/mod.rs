@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 
+pub use access::{bearer, listed_agent};
 pub use api::browsers::Pairing;
 pub use browser::{inbox_link, open_in_browser, pairing_link};
 pub use client::{client_for, client_tls, cryptography, describe_failure};

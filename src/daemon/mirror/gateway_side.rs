@@ -153,10 +153,15 @@ impl Mirror {
         } else {
             0
         };
-        let mut verdict = gate::judge(&policy, &submission, &seen.caller, &seen.standing, repeats);
-        if needs_store(&verdict, &seen.standing) {
+        let judged = gate::catch_panic(|| {
+            gate::judge(&policy, &submission, &seen.caller, &seen.standing, repeats)
+        });
+        let Some(mut verdict) = judged
+            .ok()
+            .filter(|verdict| !needs_store(verdict, &seen.standing))
+        else {
             return Err(submission);
-        }
+        };
         let runs = verdict.effect == Effect::Allow;
         seen.streak = (digest, if runs { repeats.saturating_add(1) } else { 0 });
         // The log wants only the actions, and an allowed call's outcome none of them.

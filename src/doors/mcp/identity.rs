@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::Gateway;
 use crate::daemon::client::Desk;
 use crate::daemon::protocol::ApproverMessage;
+use crate::http::listed_agent;
 
 /// Who a client is.
 #[derive(Debug, Default)]
@@ -90,19 +91,8 @@ impl Gateway {
             });
         };
         let hash = hash_token(secret);
-        let (token, safety) = match policy
-            .settings()
-            .agents
-            .iter()
-            .find(|agent| agent.token_hash == hash)
-        {
-            Some(agent) => (
-                Token {
-                    profile: agent.profile.clone(),
-                    ..Token::new(&agent.name, Role::Requester)
-                },
-                agent.safety,
-            ),
+        let (token, safety) = match listed_agent(&policy, &hash) {
+            Some((token, agent)) => (token, agent.safety),
             None => match (self.stored_token(secret, hash).await?, policy.load_error()) {
                 (Some(token), _) => (token, None),
                 (None, Some(cause)) => return Err(Error::Unavailable(cause.to_owned())),

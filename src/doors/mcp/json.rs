@@ -9,8 +9,8 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-/// Leaves room for what a call is wrapped in on its way to the daemon and into the log.
-const MAX_DEPTH: usize = 100;
+/// Within what the store takes, so that every verdict can be logged.
+const MAX_DEPTH: usize = 64;
 
 /// Parses `text`, and refuses an object that has a key twice: parsers differ in which they keep.
 pub fn parse_strictly(text: &str) -> serde_json::Result<Value> {

@@ -78,7 +78,7 @@ fn a_message_that_could_be_read_in_two_ways_is_refused() {
         ),
         (
             &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)),
-            "nested over 100",
+            "nested over 64",
         ),
         (
             r#"{"id":1,"method":"tools/call","params":{"name":"t","arguments":{"$serde_json::private::RawValue":"1"}}}"#,
@@ -129,7 +129,7 @@ fn an_oversized_message_is_refused_under_its_id() {
 #[test]
 fn the_deepest_call_that_is_accepted_can_be_approved_and_logged() {
     let rig = Rig::new("preset = 'full-access'\ntool.ask = ['s/asks']");
-    let arguments = (0..98).fold(json!(1), |inner, _| json!({"a": inner}));
+    let arguments = (0..62).fold(json!(1), |inner, _| json!({"a": inner}));
     (0..2).for_each(|_| rig.passes("t", arguments.clone()));
     rig.client().send(call(1, "asks", arguments));
     rig.world.ok(&["approve", &rig.world.request()]);

@@ -28,6 +28,7 @@ use crate::doors::mcp::lines::Oversized;
 use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, Response};
 use crate::doors::mcp::outlet::{Outlet, Piece};
 use crate::doors::mcp::{Gateway, headers};
+use crate::http::bearer;
 
 const PATH: &str = "/mcp";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
@@ -153,11 +154,7 @@ impl Front {
     }
 
     async fn admit(&self, headers: &HeaderMap) -> Result<Client, Response> {
-        let bearer = text(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
-        let bearer = bearer
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, secret)| secret.trim());
-        let secret = bearer.or_else(|| text(headers, "x-api-key"));
+        let secret = bearer(headers).or_else(|| text(headers, "x-api-key"));
         // A page whose name has been pointed at this machine has no token, but it has a foreign name.
         let is_foreign = |name| {
             headers
