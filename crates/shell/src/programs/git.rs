@@ -33,7 +33,9 @@ impl Run<'_> {
         }
         let subcommand = self.reading.path.get(1).map(|(index, _)| *index);
         let start = subcommand.or(self.reading.operands.first().copied());
-        if let Some(start) = start.filter(|it| *it > 1) {
+        // An unknown word among the global options could split into another subcommand.
+        let is_settled = |start: &usize| !self.args.iter().take(*start).any(|it| it.value.splits());
+        if let Some(start) = start.filter(|it| *it > 1).filter(is_settled) {
             let command = self.command();
             command.full_words = Some(command.words.clone());
             command.words.drain(1..start);

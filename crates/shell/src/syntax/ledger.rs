@@ -74,6 +74,14 @@ impl Ledger {
             if audit.in_word && !entry.is_operator || continues && separated || runs_on {
                 return Err(entry.span.start);
             }
+            // A word that runs into `(` has been cut short, unless it names a function.
+            let after = source.text.get(entry.span.end..).unwrap_or_default();
+            let opened = after.trim_start_matches("\\\n").strip_prefix('(');
+            let is_header = entry.command.is_none()
+                && opened.is_some_and(|it| it.trim_start().starts_with(')'));
+            if opened.is_some() && !is_header {
+                return Err(entry.span.start);
+            }
             audit.at = entry.span.end;
             audit.in_word = true;
             audit.pending.extend(&entry.heredoc);
