@@ -31,6 +31,17 @@ pub(crate) struct Copied {
 }
 
 impl History {
+    pub(crate) fn note(&mut self, access: &Access, is_download: bool) {
+        self.is_disturbed |= access.mode == Mode::Delete;
+        if let (Mode::Write, Place::Known(path)) = (access.mode, &access.place) {
+            let same = |a: &PathBuf, b: &PathBuf| a.as_os_str() == b.as_os_str();
+            add(&mut self.written, path.clone(), same);
+            if is_download {
+                add(&mut self.downloaded, path.clone(), same);
+            }
+        }
+    }
+
     pub(crate) fn has_written(&self, path: &Path) -> bool {
         self.written.iter().any(|written| written == path)
     }
@@ -137,14 +148,7 @@ impl Report {
     }
 
     pub(crate) fn access(&mut self, access: Access, is_download: bool) {
-        self.history.is_disturbed |= access.mode == Mode::Delete;
-        if let (Mode::Write, Place::Known(path)) = (access.mode, &access.place) {
-            let same = |a: &PathBuf, b: &PathBuf| a.as_os_str() == b.as_os_str();
-            add(&mut self.history.written, path.clone(), same);
-            if is_download {
-                add(&mut self.history.downloaded, path.clone(), same);
-            }
-        }
+        self.history.note(&access, is_download);
         add(&mut self.analysis.accesses, access, |a, b| a.span == b.span);
     }
 

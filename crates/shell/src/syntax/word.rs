@@ -160,6 +160,10 @@ impl Reader<'_> {
                     let (body, is_sink) = (self.substitution(cursor)?, c == '>');
                     parts.push(Part::Process { body, is_sink });
                 }
+                // Bash runs this in the pattern of `${a/b/c}`, even inside double quotes.
+                ('<' | '>', Operand { quoted: true }) if cursor.rest.get(1..2) == Some("(") => {
+                    return Err(UNUSUAL);
+                }
                 ('(', Bare) if starts_array(parts) => {
                     parts.push(Part::Array(self.nested(|this| this.array(cursor))?));
                     break;
@@ -201,10 +205,11 @@ impl Reader<'_> {
 
     fn double_quotes(&mut self, cursor: &mut Cursor<'_>, parts: &mut Vec<Part>) -> Read<()> {
         cursor.take(1)?;
-        if cursor.peek() == Some('"') {
+        let count = parts.len();
+        self.parts(cursor, Quoting::Double, parts)?;
+        if parts.len() == count {
             push_text(parts, "", true);
         }
-        self.parts(cursor, Quoting::Double, parts)?;
         cursor.take(1).map(drop)
     }
 

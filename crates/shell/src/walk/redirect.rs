@@ -85,6 +85,11 @@ impl Walker<'_> {
             }
             opened.diverts_output |= redirect.descriptor == 1;
         }
+        // The files are there before the command runs, though they are reported after it.
+        opened
+            .accesses
+            .iter()
+            .for_each(|it| self.report.history.note(it, false));
         opened
     }
 
