@@ -89,12 +89,12 @@ fn child_shell(parent: &World, settings: &[Setting], arguments: Vec<Value>) -> W
         .clone_from(&parent.memory.exported);
     let mut arguments = arguments.into_iter();
     let name = arguments.next().unwrap_or_else(Value::any);
-    let rest = name
-        .splits()
-        .then(|| name.clone())
-        .into_iter()
-        .chain(arguments);
-    shell.set("@", rest.collect());
-    shell.set("$0", vec![name]);
+    // If the first word splits, it is not known which one is `$0`.
+    let rest = match name.splits() {
+        true => vec![arguments.fold(name.clone(), |sum, it| sum.merged(&it))],
+        false => arguments.collect(),
+    };
+    shell.set("$0", vec![if name.splits() { Value::any() } else { name }]);
+    shell.set("@", rest);
     shell
 }

@@ -75,7 +75,10 @@ impl Walker<'_> {
         let is_list = matches!(parameter.index, Index::Each) || name == "@";
         let is_joined = matches!(parameter.index, Index::Joined) || name == "*";
         let all = self.elements(if name == "*" { "@" } else { name }, world);
-        if parameter.operation == Operation::Value && (is_list || is_joined && !quoted) {
+        // Where an element may vanish, it is not known which one the rest of the word joins.
+        let is_ragged = word.parts.len() > 1 && all.len() > 1 && all.iter().any(Value::splits);
+        let is_spread = is_list || is_joined && !quoted;
+        if parameter.operation == Operation::Value && is_spread && !is_ragged {
             for (index, value) in all.iter().enumerate() {
                 if index > 0 {
                     fields.next_element();

@@ -10,7 +10,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use holdpoint_shell::{Analysis, Mode, Place, Word};
+use holdpoint_shell::{Analysis, Mode, Place, Reach, Word};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
 use crate::scripts::generate;
@@ -181,7 +181,14 @@ fn missed(analysis: &Analysis, observed: &Observed) -> Option<String> {
     };
     let is_listed = |(path, is_write): &&(PathBuf, bool)| {
         analysis.accesses.iter().any(|access| {
-            matches!(&access.place, Place::Known(own) if tidy(own) == *path)
+            let covers = |own: &Path| match &access.reach {
+                Reach::Beneath(filter) => {
+                    path.starts_with(own)
+                        && filter.admits_file(&path.file_name().unwrap().to_string_lossy())
+                }
+                _ => own == path,
+            };
+            matches!(&access.place, Place::Known(own) if covers(&tidy(own)))
                 && (!is_write || access.mode == Mode::Write)
         })
     };
