@@ -95,6 +95,7 @@ impl Inbox {
                 self.queue = pending.into_iter().map(|request| request.id).collect();
                 let still_pending: HashSet<_> = self.queue.iter().collect();
                 self.delivered.retain(|id| still_pending.contains(id));
+                self.queue.retain(|id| !self.delivered.contains(id));
                 self.must_list = false;
             }
             while let Some(id) = self.queue.front().cloned() {

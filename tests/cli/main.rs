@@ -20,6 +20,7 @@ mod hosts;
 mod http;
 mod import;
 mod library;
+mod manual;
 mod mcp;
 mod policy;
 mod team;
