@@ -293,6 +293,7 @@ fn copilot(tool: &str) -> Option<Shape> {
             command: "command",
             folder: None,
         },
+        "str_replace_editor" => Unclear("a file tool whose arguments are not documented"),
         "write_bash" => Unclear("text typed into a running program"),
         "powershell" => Unclear("a PowerShell command"),
         "view" => Read("path"),

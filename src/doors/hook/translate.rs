@@ -107,20 +107,20 @@ impl Reader<'_> {
                 globs.iter().map(search).collect()
             }
             Shape::List { folder, glob } => {
-                let folder = self.folder(folder)?;
+                let folders = self.folders(folder)?;
                 let glob = glob.and_then(|glob| self.input.0.get(glob)?.as_str());
-                vec![Intent::Read {
-                    path: paths::start_of_glob(&folder, glob.unwrap_or_default()),
-                }]
+                let list = |folder: &String| Intent::Read {
+                    path: paths::start_of_glob(folder, glob.unwrap_or_default()),
+                };
+                folders.iter().map(list).collect()
             }
             Shape::Search { folder, glob } => {
                 let skips_ignored = !self.input.is_set("no_ignore");
-                let folder = self.folder(folder)?;
-                vec![search(
-                    folder,
-                    self.input.0.get(glob).and_then(Value::as_str),
-                    skips_ignored,
-                )]
+                let folders = self.folders(folder)?.into_iter();
+                let glob = self.input.0.get(glob).and_then(Value::as_str);
+                folders
+                    .map(|folder| search(folder, glob, skips_ignored))
+                    .collect()
             }
             Shape::Write { path, content } => {
                 let content =
@@ -172,6 +172,12 @@ impl Reader<'_> {
             return Ok(vec![Intent::tool(self.tool, ToolClass::Write)]);
         }
         let command = self.input.text(command)?;
+        // Cursor's docs give one name, and Cursor has been seen to send another.
+        let folder = if self.host == Host::Cursor && self.input.has("cwd") {
+            Some("cwd")
+        } else {
+            folder
+        };
         if let Some(folder) = folder.map_or(Ok(None), |folder| self.input.optional_text(folder))? {
             *self.cwd = paths::lexical(&self.cwd.join(folder));
         }
@@ -236,11 +242,28 @@ impl Reader<'_> {
         Ok(path)
     }
 
-    fn folder(&mut self, key: &str) -> Result<String> {
-        let folder = self.input.optional_text(self.path_key(key))?;
-        Ok(folder
-            .filter(|folder| !folder.is_empty())
-            .unwrap_or_else(|| ".".to_owned()))
+    /// Where a listing or a search starts. Copilot CLI can name several places, as `paths`.
+    fn folders(&mut self, key: &str) -> Result<Vec<String>> {
+        let mut folders = match (self.host == Host::Copilot)
+            .then(|| self.input.take("paths"))
+            .flatten()
+        {
+            None => Vec::new(),
+            Some(Value::String(folder)) => vec![folder],
+            Some(list) => serde_json::from_value(list).context("`paths` is no list of paths")?,
+        };
+        folders.extend(self.input.optional_text(self.path_key(key))?);
+        if folders.is_empty() {
+            folders.push(String::new());
+        }
+        let or_here = |folder: String| {
+            if folder.is_empty() {
+                ".".to_owned()
+            } else {
+                folder
+            }
+        };
+        Ok(folders.into_iter().map(or_here).collect())
     }
 
     /// Cursor's docs leave open which of two names its tools use.

@@ -207,6 +207,18 @@ fn the_other_tools() {
         ),
         (
             "copilot",
+            "grep",
+            json!({ "pattern": "x", "paths": ["a", "b"] }),
+            "search a, search b",
+        ),
+        (
+            "copilot",
+            "glob",
+            json!({ "pattern": "*", "paths": "a" }),
+            "read a",
+        ),
+        (
+            "copilot",
             "apply_patch",
             json!({ "input": moving }),
             "read a, delete a, write b, delete c",
