@@ -120,9 +120,16 @@ impl Run<'_> {
         let is_plain = self
             .value_of("-o")
             .is_none_or(|it| it.is("name") || it.is("wide"));
+        if !is_plain {
+            self.shown_resource(arg);
+        }
+    }
+
+    /// `kubectl describe secret` prints a service account's token.
+    pub(super) fn shown_resource(&mut self, arg: &Arg) {
         let is_secret =
             |kind: &str| matches!(kind.split(['/', '.']).next(), Some("secret" | "secrets"));
-        if !is_plain && arg.text().to_lowercase().split(',').any(is_secret) {
+        if arg.text().to_lowercase().split(',').any(is_secret) {
             self.caution(Caution::Credential, &arg.span);
         }
     }

@@ -248,6 +248,7 @@ impl Run<'_> {
             Role::SshOption => self.ssh_option(arg),
             Role::Mount => self.mount(arg),
             Role::Resource => self.resource(arg),
+            Role::Described => self.shown_resource(arg),
         }
     }
 

@@ -38,6 +38,15 @@ impl Reader<'_> {
             _ => Node::Simple(self.simple(stmt)),
         };
         if !matches!(node, Node::Simple(_)) || matches!(stmt.command, ast::Command::Compound(_)) {
+            // After a redirect, bash takes a reserved word such as `time` for a program's name.
+            let span = range(stmt.span);
+            if stmt
+                .redirects
+                .iter()
+                .any(|redirect| range(redirect.span).start <= span.start)
+            {
+                self.flaw(&span, "Put the redirect after the command.");
+            }
             let redirects = self.redirects(&stmt.redirects);
             if !redirects.is_empty() {
                 node = Node::Redirected(Box::new(node), redirects);

@@ -67,6 +67,7 @@ words! {
         SshOption = "ssh-option",
         Mount = "mount",
         Resource = "resource",
+        Described = "described",
     }
 }
 
