@@ -70,6 +70,10 @@ pub(crate) fn describe(args: &[Arg], span: &Span, site: &Site<'_>) -> Usage {
         Some(program) if !run.declared() => run.program(program),
         _ => {}
     }
+    // What a glob matches can change before it runs, even by another part of the same line.
+    if let Some(program) = args.first().filter(|program| program.glob.is_some()) {
+        run.unknown_program(program);
+    }
     run.usage
 }
 
