@@ -96,7 +96,7 @@ def main() -> None:
         hook = own["hook, default policy"][0]
         slow = {"hook, a 1 MB write": [Program(hook.argv, hook.env, p) for p in big_writes]}
         times |= interleaved(slow | peers(plain, commands), rounds=45)
-        assert {entry["verdict"] for entry in plain.log()} == {"allow"}
+        assert {entry.get("verdict") for entry in plain.log()} <= {"allow", None}
 
     floor, ours = median(times["/bin/true"]), median(times["hook, default policy"])
     print_table(

@@ -35,7 +35,7 @@ pub(super) fn handle(
             daemon.runtime.spawn(hold(
                 gate.clone(),
                 connection.into_inner(),
-                *submission,
+                submission,
                 caller,
                 outcome,
             ));
@@ -123,33 +123,30 @@ fn disk_of(_peer: &UnixStream) -> Option<PathBuf> {
 async fn hold(
     gate: Gate,
     stream: UnixStream,
-    submission: Submission,
+    submission: Box<Submission>,
     caller: Caller,
     first: Outcome,
 ) -> io::Result<()> {
     stream.set_nonblocking(true)?;
-    let (mut reader, mut writer) = tokio::net::UnixStream::from_std(stream)?.into_split();
-    let (progress, mut updates) = tokio::sync::mpsc::unbounded_channel();
-    let holding = async move {
-        // Sending fails only once `reporting` has ended, and then this is dropped too.
-        let waiting = |outcome: &Outcome| drop(progress.send(Progress::Waiting(outcome.clone())));
-        let outcome = gate.hold(submission, caller, first, waiting).await;
-        drop(progress.send(Progress::Done(outcome)));
-        Ok(())
-    };
-    let reporting = async {
-        while let Some(update) = updates.recv().await {
-            let mut line = Vec::new();
-            protocol::write_line(&mut line, "", &Result::<_>::Ok(update))?;
-            writer.write_all(&line).await?;
+    let mut stream = tokio::net::UnixStream::from_std(stream)?;
+    let mut hold = gate.hold(submission, caller, first);
+    // Dropping the hold, on any way out of here, withdraws its request.
+    while let Some(waiting) = hold.waiting() {
+        let line = progress_line(Progress::Waiting(waiting.clone()))?;
+        stream.write_all(&line).await?;
+        drop(line);
+        tokio::select! {
+            () = hold.advance() => {}
+            // The client says no more, so this is it hanging up.
+            _ = stream.read_u8() => return Ok(()),
         }
-        io::Result::Ok(())
-    };
-    tokio::select! {
-        // The hold is polled first so that it has a stake in the request, which dropping withdraws.
-        biased;
-        done = async { tokio::try_join!(holding, reporting) } => done.map(drop),
-        // The client says no more, so this is it hanging up.
-        _ = reader.read_u8() => Ok(()),
     }
+    stream
+        .write_all(&progress_line(Progress::Done(hold.finish()))?)
+        .await
+}
+
+fn progress_line(progress: Progress) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    protocol::write_line(&mut line, "", &Result::<_>::Ok(progress)).map(|()| line)
 }

@@ -38,6 +38,41 @@ impl Drop for Stake {
     }
 }
 
+/// A call that waits. Thousands may, so it is kept small. Dropping it withdraws its request.
+pub(crate) struct Hold {
+    attempt: Arc<(Submission, Caller)>,
+    outcome: Outcome,
+    /// None once there is nothing more to wait for.
+    stake: Option<Stake>,
+    patience: Duration,
+}
+
+impl Hold {
+    /// The pending outcome that it waits on, if it still waits.
+    pub fn waiting(&self) -> Option<&Outcome> {
+        self.stake.as_ref().map(|_| &self.outcome)
+    }
+
+    /// Waits until that request is settled or the time is up. The call may then wait on another.
+    pub async fn advance(&mut self) {
+        let Some(stake) = &mut self.stake else { return };
+        let (gate, started) = (stake.gate.clone(), Instant::now());
+        let next = gate.settle(stake, &self.attempt, self.patience).await;
+        // Past its deadline the caller is told to retry, so the request stays.
+        stake.watch.leave();
+        self.stake = None;
+        self.patience = self.patience.saturating_sub(started.elapsed());
+        if let Some(next) = next.transpose() {
+            self.outcome = next.unwrap_or_else(Outcome::failure);
+            self.stake = gate.stake_in(&self.outcome);
+        }
+    }
+
+    pub fn finish(self) -> Outcome {
+        self.outcome
+    }
+}
+
 impl Gate {
     /// Passes a call from this machine through the gate, and waits for a human if it asks.
     ///
@@ -54,46 +89,46 @@ impl Gate {
         let (first, submission, caller) = self
             .blocking(move |gate| Ok((gate.try_check(&submission, &caller)?, submission, caller)))
             .await?;
-        Ok(self.hold(submission, caller, first, |_| {}).await)
+        let mut hold = self.hold(Box::new(submission), caller, first);
+        while hold.waiting().is_some() {
+            hold.advance().await;
+        }
+        Ok(hold.finish())
     }
 
-    /// Goes on from the `outcome` of [`Gate::check`], waiting as long as the submission says.
-    /// Calls `waiting` with each request that it waits on.
-    pub async fn hold(
+    /// Goes on from the `outcome` of [`Gate::check`], to wait as long as the submission says.
+    pub(crate) fn hold(
         &self,
-        mut submission: Submission,
+        mut submission: Box<Submission>,
         caller: Caller,
-        mut outcome: Outcome,
-        mut waiting: impl FnMut(&Outcome),
-    ) -> Outcome {
-        let mut patience = match submission.on_ask {
-            OnAsk::Hold | OnAsk::Join => Duration::MAX,
-            OnAsk::HoldFor(millis) => Duration::from_millis(millis),
-            OnAsk::Return | OnAsk::Defer => return outcome,
+        outcome: Outcome,
+    ) -> Hold {
+        let patience = match submission.on_ask {
+            OnAsk::Hold | OnAsk::Join => Some(Duration::MAX),
+            OnAsk::HoldFor(millis) => Some(Duration::from_millis(millis)),
+            OnAsk::Return | OnAsk::Defer => None,
         };
         submission.ensure_ticket();
         // Should the call have to ask again, its first request has taken the id.
         submission.id = None;
-        let attempt = Arc::new((submission, caller));
-        while let (State::Pending, Some(id)) = (outcome.state, &outcome.request) {
-            let mut stake = Stake {
-                gate: self.clone(),
-                id: id.clone(),
-                watch: self.broker().watch(id),
-            };
-            waiting(&outcome);
-            let started = Instant::now();
-            let next = self.settle(&mut stake, &attempt, patience).await;
-            // Past its deadline the caller is told to retry, so the request stays.
-            stake.watch.leave();
-            patience = patience.saturating_sub(started.elapsed());
-            match next {
-                Ok(Some(next)) => outcome = next,
-                Ok(None) => break,
-                Err(error) => return Outcome::failure(error),
-            }
+        Hold {
+            attempt: Arc::new((*submission, caller)),
+            stake: patience.and_then(|_| self.stake_in(&outcome)),
+            patience: patience.unwrap_or_default(),
+            outcome,
         }
-        outcome
+    }
+
+    fn stake_in(&self, outcome: &Outcome) -> Option<Stake> {
+        let id = outcome
+            .request
+            .as_ref()
+            .filter(|_| outcome.state == State::Pending)?;
+        Some(Stake {
+            gate: self.clone(),
+            id: id.clone(),
+            watch: self.broker().watch(id),
+        })
     }
 
     /// The call's next outcome, or `None` if its request is still pending after `patience`.

@@ -56,7 +56,7 @@ impl Gate {
         }
         let broker = self.broker();
         match operation {
-            Operation::Pending => json(broker.pending()?),
+            Operation::Pending => broker.pending_json(),
             Operation::Review { id } => json(Review::of(broker.request(&id)?)),
             Operation::Decide { id, answer } => json(self.decide(&id, answer, approver.clone())?),
             Operation::Grants => json(self.grants()?),

@@ -16,6 +16,8 @@ pub const MAX_PENDING_PER_SESSION: i64 = 256;
 pub const MAX_PENDING: i64 = 20_000;
 /// Bytes that one session's waiting requests may take.
 const MAX_PENDING_BYTES_PER_SESSION: i64 = 64 << 20;
+const CURRENT: &str =
+    "SELECT body FROM requests WHERE status = $1 AND expires_at > $2 ORDER BY created_at LIMIT $3";
 const ID_LENGTH: usize = 6;
 /// A caller's own id is longer than ours, so it can never pass for the start of one.
 const OWN_ID_LENGTHS: std::ops::RangeInclusive<usize> = 8..=128;
@@ -124,6 +126,25 @@ impl Broker {
         self.current(Status::Pending, i64::MAX)
     }
 
+    /// [`Broker::pending`] as a JSON array, in far less memory when thousands wait.
+    pub fn pending_json(&self) -> Result<String> {
+        let rows = self
+            .shared
+            .store
+            .read(|db| db.query(CURRENT, params!["pending", now(), i64::MAX]))?;
+        let bodies = rows
+            .iter()
+            .map(|row| row.text(0))
+            .collect::<Result<Vec<_>>>()?;
+        let mut array =
+            String::with_capacity(bodies.iter().map(|body| body.len() + 1).sum::<usize>() + 2);
+        array.push('[');
+        for (index, body) in bodies.into_iter().enumerate() {
+            array.extend([if index == 0 { "" } else { "," }, body]);
+        }
+        Ok(array + "]")
+    }
+
     /// The oldest `limit` requests that wait for an answer, and how many wait in all.
     pub fn oldest_pending(&self, limit: u32) -> Result<(Vec<Request>, usize)> {
         let count = "SELECT COUNT(*) FROM requests WHERE status = 'pending' AND expires_at > $1";
@@ -158,12 +179,9 @@ impl Broker {
     }
 
     fn current(&self, status: Status, limit: i64) -> Result<Vec<Request>> {
-        self.shared.store.read(|db| {
-            db.documents(
-                "SELECT body FROM requests WHERE status = $1 AND expires_at > $2 ORDER BY created_at LIMIT $3",
-                params![status.as_str(), now(), limit],
-            )
-        })
+        self.shared
+            .store
+            .read(|db| db.documents(CURRENT, params![status.as_str(), now(), limit]))
     }
 }
 
