@@ -1,5 +1,6 @@
 //! A JSON or TOML document as one tree whose nodes know their lines.
 
+use holdpoint_policy::Lines;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use toml::Spanned;
@@ -26,79 +27,66 @@ pub enum Value {
     Other,
 }
 
-/// Turns byte offsets into line numbers.
-struct Lines(Vec<usize>);
+fn from_json(lines: &Lines, value: ast::Value<'_>) -> Node {
+    let line = lines.at(value.start());
+    let value = match value {
+        ast::Value::StringLit(text) => Value::Text(text.value.into_owned()),
+        ast::Value::NumberLit(number) => number.value.parse().map_or(Value::Other, Value::Integer),
+        ast::Value::BooleanLit(flag) => Value::Bool(flag.value),
+        ast::Value::NullKeyword(_) => Value::Null,
+        ast::Value::Array(list) => Value::List(
+            list.elements
+                .into_iter()
+                .map(|item| from_json(lines, item))
+                .collect(),
+        ),
+        ast::Value::Object(map) => {
+            let member = |member: ast::ObjectProp<'_>| {
+                let line = lines.at(member.name.start());
+                (
+                    member.name.into_string(),
+                    Node {
+                        line,
+                        ..from_json(lines, member.value)
+                    },
+                )
+            };
+            Value::Map(map.properties.into_iter().map(member).collect())
+        }
+    };
+    Node { line, value }
+}
 
-impl Lines {
-    fn of(text: &str) -> Self {
-        Self(text.match_indices('\n').map(|(at, _)| at).collect())
-    }
-
-    fn at(&self, offset: usize) -> usize {
-        self.0.partition_point(|end| *end < offset) + 1
-    }
-
-    fn json(&self, value: ast::Value<'_>) -> Node {
-        let line = self.at(value.start());
-        let value = match value {
-            ast::Value::StringLit(text) => Value::Text(text.value.into_owned()),
-            ast::Value::NumberLit(number) => {
-                number.value.parse().map_or(Value::Other, Value::Integer)
-            }
-            ast::Value::BooleanLit(flag) => Value::Bool(flag.value),
-            ast::Value::NullKeyword(_) => Value::Null,
-            ast::Value::Array(list) => Value::List(
-                list.elements
-                    .into_iter()
-                    .map(|item| self.json(item))
-                    .collect(),
-            ),
-            ast::Value::Object(map) => {
-                let member = |member: ast::ObjectProp<'_>| {
-                    let line = self.at(member.name.start());
-                    (
-                        member.name.into_string(),
-                        Node {
-                            line,
-                            ..self.json(member.value)
-                        },
-                    )
-                };
-                Value::Map(map.properties.into_iter().map(member).collect())
-            }
-        };
-        Node { line, value }
-    }
-
-    fn toml(&self, value: Spanned<DeValue<'_>>) -> Node {
-        let line = self.at(value.span().start);
-        let value = match value.into_inner() {
-            DeValue::String(text) => Value::Text(text.into_owned()),
-            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
-                .map_or(Value::Other, Value::Integer),
-            DeValue::Boolean(flag) => Value::Bool(flag),
-            DeValue::Float(_) | DeValue::Datetime(_) => Value::Other,
-            DeValue::Array(list) => {
-                Value::List(list.into_iter().map(|item| self.toml(item)).collect())
-            }
-            DeValue::Table(table) => {
-                let members = table.into_iter().map(|(key, value)| {
-                    let line = self.at(key.span().start);
-                    (
-                        key.into_inner().into_owned(),
-                        Node {
-                            line,
-                            ..self.toml(value)
-                        },
-                    )
-                });
-                let mut members: Vec<_> = members.collect();
-                members.sort_by_key(|(_, node)| node.line);
-                Value::Map(members)
-            }
-        };
-        Node { line, value }
-    }
+fn from_toml(lines: &Lines, value: Spanned<DeValue<'_>>) -> Node {
+    let line = lines.at(value.span().start);
+    let value = match value.into_inner() {
+        DeValue::String(text) => Value::Text(text.into_owned()),
+        DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+            .map_or(Value::Other, Value::Integer),
+        DeValue::Boolean(flag) => Value::Bool(flag),
+        DeValue::Float(_) | DeValue::Datetime(_) => Value::Other,
+        DeValue::Array(list) => Value::List(
+            list.into_iter()
+                .map(|item| from_toml(lines, item))
+                .collect(),
+        ),
+        DeValue::Table(table) => {
+            let members = table.into_iter().map(|(key, value)| {
+                let line = lines.at(key.span().start);
+                (
+                    key.into_inner().into_owned(),
+                    Node {
+                        line,
+                        ..from_toml(lines, value)
+                    },
+                )
+            });
+            let mut members: Vec<_> = members.collect();
+            members.sort_by_key(|(_, node)| node.line);
+            Value::Map(members)
+        }
+    };
+    Node { line, value }
 }
 
 impl Node {
@@ -113,16 +101,16 @@ impl Node {
         let value = parsed
             .value
             .ok_or_else(|| Remark::new(1, "the file is empty"))?;
-        Ok(Lines::of(text).json(value))
+        Ok(from_json(&Lines::of(text), value))
     }
 
     /// Reads TOML, unless it is malformed.
     pub fn toml(text: &str) -> Option<Self> {
         let table = DeTable::parse(text).ok()?;
-        Some(Lines::of(text).toml(Spanned::new(
-            table.span(),
-            DeValue::Table(table.into_inner()),
-        )))
+        Some(from_toml(
+            &Lines::of(text),
+            Spanned::new(table.span(), DeValue::Table(table.into_inner())),
+        ))
     }
 
     pub fn mistake(&self, text: impl Into<String>) -> Remark {

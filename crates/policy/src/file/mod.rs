@@ -16,7 +16,7 @@ pub(crate) use self::format::Order;
 use crate::options::Options;
 use crate::rule::{Rule, RuleSet};
 use crate::settings::{Settings, WrittenSettings};
-use crate::{Effect, Kind, Preset, ReasonCode, ToolClass};
+use crate::{Effect, Kind, Lines, Preset, ReasonCode, ToolClass};
 
 /// The keys of [`format::WholeFile`]. All others belong to the general section.
 const WHOLE_FILE_KEYS: [&str; 14] = [
@@ -220,7 +220,7 @@ fn fold_table(value: &mut Spanned<DeValue<'_>>) {
 struct Source<'a> {
     name: Arc<str>,
     text: &'a str,
-    line_ends: Vec<usize>,
+    lines: Lines,
 }
 
 impl<'a> Source<'a> {
@@ -228,12 +228,12 @@ impl<'a> Source<'a> {
         Self {
             name: name.into(),
             text,
-            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
+            lines: Lines::of(text),
         }
     }
 
     fn line(&self, at: usize) -> usize {
-        self.line_ends.partition_point(|&end| end < at) + 1
+        self.lines.at(at)
     }
 
     fn error(&self, at: usize, cause: impl Into<String>) -> LoadError {

@@ -154,9 +154,14 @@ fn servers<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Serve
     Ok(servers)
 }
 
+/// Whether `text` has the form of a BLAKE3 hash in hex.
+pub fn is_token_hash(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 fn token_hash<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     let hash = String::deserialize(input)?;
-    if hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+    if is_token_hash(&hash) {
         return Ok(hash.to_ascii_lowercase());
     }
     Err(de::Error::custom(

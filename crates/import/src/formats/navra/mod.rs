@@ -2,6 +2,7 @@
 
 mod set;
 
+use holdpoint_policy::settings::mcp::is_token_hash;
 use holdpoint_policy::{Effect, Kind};
 use toml_edit::{Array, ArrayOfTables, Table, value};
 
@@ -65,7 +66,7 @@ fn agents<'a>(root: &'a Node, sets: &[(String, Node)], draft: &mut Draft) -> Res
             );
             continue;
         };
-        if hash.text()?.len() != 64 || !hash.text()?.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_token_hash(hash.text()?) {
             return Err(hash.mistake("a token_hash is 64 hexadecimal digits"));
         }
         let keys = [
