@@ -1,5 +1,6 @@
 //! The daemon's clients. They block, and start no runtime: a hook lives for about a millisecond.
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
@@ -13,7 +14,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::launch::connect_or_start;
-use super::protocol::{self, ApproverMessage, Origin, Progress, RequesterMessage, Status};
+use super::protocol::{
+    self, ApproverMessage, McpTerms, Origin, Progress, RequesterMessage, Status,
+};
 use crate::Home;
 use crate::gate::{OnAsk, Operation, Outcome, Submission};
 
@@ -158,27 +161,23 @@ impl Requester {
     /// Passes a call through the daemon's gate. `waiting` hears of each request that holds it.
     ///
     /// A hold outlasts restarts of the daemon. Any failure is a denial that names its cause.
-    pub fn submit(&self, submission: Submission, waiting: impl FnMut(&Outcome)) -> Outcome {
+    pub fn submit(&self, submission: &mut Submission, waiting: impl FnMut(&Outcome)) -> Outcome {
         self.submit_unless(submission, None, waiting)
     }
 
     /// As [`Requester::submit`], until `cancellation` withdraws the call.
     pub fn submit_unless(
         &self,
-        mut submission: Submission,
+        submission: &mut Submission,
         cancellation: Option<&Cancellation>,
         mut waiting: impl FnMut(&Outcome),
     ) -> Outcome {
         submission.ensure_ticket();
         let (on_ask, started) = (submission.on_ask, Instant::now());
-        let mut message = RequesterMessage::Submit {
-            submission: Box::new(submission),
-            origin: self.origin.clone(),
-        };
         let mut held_on = None;
         let mut lost_at = None;
         loop {
-            let attempt = self.attempt(&message, on_ask, cancellation, |outcome| {
+            let attempt = self.attempt(submission, cancellation, |outcome| {
                 lost_at = None;
                 if held_on != outcome.request {
                     held_on.clone_from(&outcome.request);
@@ -204,9 +203,7 @@ impl Requester {
                 return Outcome::failure(unavailable(error));
             }
             std::thread::sleep(RECONNECT_DELAY);
-            if let (OnAsk::HoldFor(millis), RequesterMessage::Submit { submission, .. }) =
-                (on_ask, &mut message)
-            {
+            if let OnAsk::HoldFor(millis) = on_ask {
                 let spent = u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX);
                 submission.on_ask = OnAsk::HoldFor(millis.saturating_sub(spent));
             }
@@ -230,6 +227,15 @@ impl Requester {
             origin: self.origin.clone(),
         };
         self.send(&message).map(|(notices, _)| notices)
+    }
+
+    /// How the daemon's policy wants the MCP calls of `call`'s sender read.
+    pub fn mcp_terms(&self, call: Call) -> Result<McpTerms> {
+        let message = RequesterMessage::McpTerms {
+            call: Box::new(call),
+            origin: self.origin.clone(),
+        };
+        self.send(&message).map(|(terms, _)| terms)
     }
 
     /// Tells the daemon that the host has ended a session.
@@ -266,11 +272,14 @@ impl Requester {
 
     fn attempt(
         &self,
-        message: &RequesterMessage,
-        on_ask: OnAsk,
+        submission: &Submission,
         cancellation: Option<&Cancellation>,
         mut waiting: impl FnMut(&Outcome),
     ) -> io::Result<Outcome> {
+        let message = &RequesterMessage::Submit {
+            submission: Box::new(Cow::Borrowed(submission)),
+            origin: self.origin.clone(),
+        };
         let watch =
             |stream: &UnixStream| cancellation.map_or(Ok(()), |handle| handle.watch(stream));
         let (mut line, mut replies) =
@@ -285,7 +294,7 @@ impl Requester {
             // The daemon ends the hold. This limit is for a daemon that hangs.
             let timeout =
                 Duration::from_secs(outcome.verdict.map_or(0, |verdict| verdict.timeout.secs));
-            let hold = match on_ask {
+            let hold = match submission.on_ask {
                 OnAsk::HoldFor(millis) => timeout.min(Duration::from_millis(millis)),
                 OnAsk::Hold | OnAsk::Join | OnAsk::Return | OnAsk::Defer => timeout,
             };

@@ -3,13 +3,15 @@
 //! A client sends one line: its version, a space, and a JSON message. The daemon answers in JSON
 //! lines. The version comes first so that any daemon can tell that a newer binary has arrived.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use holdpoint_approvals::{Approver, Token};
-use holdpoint_policy::Call;
+use holdpoint_policy::settings::mcp::{Mcp, Server};
+use holdpoint_policy::{Call, Policy};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -27,16 +29,18 @@ pub const MAX_MESSAGE: u64 = 32 << 20;
 /// What a requester may say. Nothing here can approve a call or loosen a policy.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum RequesterMessage {
+pub enum RequesterMessage<'a> {
     /// Answered by [`Progress`] lines. Closing the connection withdraws a held call.
     Submit {
-        submission: Box<Submission>,
+        submission: Box<Cow<'a, Submission>>,
         origin: Origin,
     },
     /// This call has run. Answered by a `Result`.
     Confirm { call: Box<Call>, origin: Origin },
     /// The host has started this call's session. Answered by a `Result` of notices for the user.
     StartSession { call: Box<Call>, origin: Origin },
+    /// How are the MCP calls of this call's sender to be read? Answered by a `Result` of [`McpTerms`].
+    McpTerms { call: Box<Call>, origin: Origin },
     /// The host has ended a session. Answered by a `Result`.
     EndSession {
         agent: String,
@@ -57,6 +61,27 @@ pub struct Origin {
     /// The name of the token that a gateway has checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
+}
+
+/// What a hook must know of the policy to read an MCP call.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct McpTerms {
+    pub settings: Mcp,
+    /// A profile applies to the call's agent or sub-agent.
+    pub has_profile: bool,
+}
+
+/// The MCP settings that a requester may see. How servers are reached holds their credentials.
+pub(super) fn shareable_mcp_settings(policy: &Policy) -> Mcp {
+    let mut settings = policy.settings().mcp.clone();
+    for server in settings.servers.values_mut() {
+        *server = Server {
+            root: server.root.take(),
+            trusted: server.trusted,
+            ..Server::default()
+        };
+    }
+    settings
 }
 
 /// How a submitted call is getting on.
@@ -135,17 +160,13 @@ pub fn is_newer(theirs: &str) -> bool {
     theirs != VERSION && numbers(theirs) > numbers(VERSION)
 }
 
-/// Writes `prefix` and `message` as one line, in one piece.
-pub fn write_line(
-    mut stream: impl Write,
-    prefix: &str,
-    message: &impl Serialize,
-) -> io::Result<()> {
-    let mut line = Vec::with_capacity(1024);
-    line.extend_from_slice(prefix.as_bytes());
+/// Writes `prefix` and `message` as one line: in one piece, unless it is long.
+pub fn write_line(stream: impl Write, prefix: &str, message: &impl Serialize) -> io::Result<()> {
+    let mut line = BufWriter::with_capacity(64 << 10, stream);
+    line.write_all(prefix.as_bytes())?;
     serde_json::to_writer(&mut line, message)?;
-    line.push(b'\n');
-    stream.write_all(&line)
+    line.write_all(b"\n")?;
+    line.flush()
 }
 
 /// Reads one whole line of at most `limit` bytes.

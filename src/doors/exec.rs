@@ -48,7 +48,7 @@ impl Exec {
         } else {
             OnAsk::Hold
         };
-        let outcome = Requester::new(home).submit(Submission::new(call, on_ask), explain_wait);
+        let outcome = Requester::new(home).submit(&mut Submission::new(call, on_ask), explain_wait);
         for notice in &outcome.notices {
             eprintln!("holdpoint: {}", visible(notice));
         }

@@ -1,10 +1,11 @@
 //! One pass of a call through the gate, without waiting.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 
 use holdpoint_approvals::audit::Entry;
-use holdpoint_approvals::{Error, Question, Request, Result, Standing, Status};
+use holdpoint_approvals::{Error, Question, Request, Result, Session, Standing, Status};
 use holdpoint_policy::{Call, Context, Effect, Policy, ReasonCode, Verdict};
 
 use super::digest::{call_digest, fingerprint};
@@ -45,6 +46,14 @@ pub fn judge(
         restrictions: &submission.restrictions,
     };
     policy.judge(call, &context)
+}
+
+/// The project that `session` began in.
+pub fn project_of(session: &Session) -> Project {
+    Project {
+        root: session.project.clone(),
+        key: session.project_key.clone(),
+    }
 }
 
 /// Whose "always" grants apply. Agents share them, unless a token or a profile sets one apart.
@@ -88,16 +97,15 @@ impl Gate {
         })
     }
 
+    /// The policy of `session`'s project, or the one in `file`.
+    pub(crate) fn policy_in(&self, session: &Session, file: Option<&Path>) -> Arc<Policy> {
+        self.policies_for(file).load(Some(&project_of(session)))
+    }
+
     pub(super) fn judge(&self, submission: &Submission, caller: &Caller) -> Result<Judged> {
         let standing = self.standing(submission, caller)?;
         let session = &standing.session;
-        let project = Project {
-            root: session.project.clone(),
-            key: session.project_key.clone(),
-        };
-        let policy = self
-            .policies_for(submission.policy_file.as_deref())
-            .load(Some(&project));
+        let policy = self.policy_in(session, submission.policy_file.as_deref());
         if submission.policy_file.is_none() {
             self.follow_settings(&policy);
         }

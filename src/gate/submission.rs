@@ -17,7 +17,7 @@ pub struct Submission {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// Names this one attempt, so that an approval whose reply was lost can be fetched again.
-    /// A door makes a new one for every attempt, and never takes it from the agent.
+    /// A door makes a new one for every attempt, and never takes it from a tool's arguments.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ticket: Option<String>,
     /// Extra rules, which only tighten.

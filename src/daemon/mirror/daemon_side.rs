@@ -5,7 +5,6 @@ use std::os::unix::net::UnixStream;
 
 use holdpoint_approvals::audit::Entry;
 use holdpoint_approvals::{Asker, Result, Standing};
-use holdpoint_policy::settings::mcp::Server;
 
 use super::{Judged, Likeness, Order, Synced, Terms, Want};
 use crate::daemon::client::Replies;
@@ -43,15 +42,7 @@ pub fn serve(daemon: &Daemon, caller: Caller, mut connection: Replies) -> io::Re
 }
 
 fn decline(daemon: &Daemon, connection: &UnixStream) -> io::Result<()> {
-    let mut settings = daemon.gate.policy().settings().mcp.clone();
-    // How servers are reached holds their credentials.
-    for server in settings.servers.values_mut() {
-        *server = Server {
-            root: server.root.take(),
-            trusted: server.trusted,
-            ..Server::default()
-        };
-    }
+    let settings = protocol::shareable_mcp_settings(&daemon.gate.policy());
     answer(connection, &Ok(Terms::Declined(settings)))
 }
 

@@ -225,7 +225,7 @@ impl Mirror {
             .iter()
             .cloned()
             .fold(self.requester.clone(), Requester::for_token);
-        let outcome = requester.submit_unless(*submission, Some(cancellation), waiting);
+        let outcome = requester.submit_unless(&mut submission, Some(cancellation), waiting);
         // The daemon has counted this call, so the count of repeats here is behind.
         self.view.lock().sessions.remove(token);
         outcome
@@ -292,12 +292,8 @@ impl Mirror {
         if let (Some((token, digest)), Some((standing, repeats)), true) =
             (wanted, standing, view.epoch == epoch)
         {
-            let session = &standing.session;
             let seen = Seen {
-                project: Project {
-                    root: session.project.clone(),
-                    key: session.project_key.clone(),
-                },
+                project: gate::project_of(&standing.session),
                 caller: holder_of(token.clone()),
                 standing,
                 fetched: Instant::now(),

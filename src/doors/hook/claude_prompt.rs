@@ -84,7 +84,7 @@ pub fn race(call: Call, needs_the_terminal: bool, home: &Home) -> Reply {
         watcher.take().map(std::thread::spawn);
     };
     let outcome = Requester::new(home).submit_unless(
-        Submission::new(call, OnAsk::Join),
+        &mut Submission::new(call, OnAsk::Join),
         Some(&cancellation),
         watch,
     );

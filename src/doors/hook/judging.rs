@@ -28,7 +28,7 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
     let call = translate::call(host, usage, &mcp)?;
     let requester = Requester::new(home);
     let submit = |on_ask| {
-        requester.submit(Submission::new(call.clone(), on_ask), |held| {
+        requester.submit(&mut Submission::new(call.clone(), on_ask), |held| {
             while_held(host, held)
         })
     };

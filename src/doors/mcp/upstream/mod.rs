@@ -169,7 +169,7 @@ impl Upstream {
         self.connect()
             .await
             .map(drop)
-            .map_err(|failure| self.explain(&failure))
+            .map_err(|failure| self.blame(&failure))
     }
 
     /// Sends `request`, once. What the server says about it meanwhile goes to `outlet`.
@@ -285,11 +285,12 @@ impl Upstream {
             }
             false => "The request did not run",
         };
-        format!(
-            "MCP server '{}' failed: {}. {outcome}. The next request reconnects.",
-            self.name(),
-            failure.cause
-        )
+        let cause = self.blame(failure);
+        format!("{cause}. {outcome}. The next request reconnects.")
+    }
+
+    fn blame(&self, failure: &Failure) -> String {
+        format!("MCP server '{}' failed: {}", self.name(), failure.cause)
     }
 
     fn remember(&self, message: Option<Message>) {
