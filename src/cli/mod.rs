@@ -24,7 +24,7 @@ use crate::present::visible_lines;
 /// The permission gate for AI agents: every tool call is allowed, denied or held for a human.
 #[derive(Parser)]
 #[command(name = "holdpoint", version, max_term_width = 100)]
-struct Cli {
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
