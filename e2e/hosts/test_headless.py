@@ -148,6 +148,16 @@ def test_codex_asks_before_a_shell_that_it_could_type_into(machine: Machine) -> 
     assert "Write a script" in run.finish()[0]
 
 
+def test_codex_asks_once_for_each_patch_in_a_heredoc(machine: Machine) -> None:
+    set_up(CODEX, machine, POLICY)
+    patch = CODEX.write("write-asked", "x")["input"]
+    run = CODEX.start(machine, [CODEX.shell(f"apply_patch <<'EOF'\n{patch}EOF")] * 2)
+    machine.holdpoint("approve", machine.request()["id"])
+    eventually("the first patch", lambda: machine.has("write-asked"))
+    machine.holdpoint("deny", machine.request()["id"], "-m", "Once will do")
+    assert "Once will do" in run.finish()[1]
+
+
 def test_our_allow_spares_claudes_own_prompt(machine: Machine) -> None:
     set_up(CLAUDE, machine, POLICY)
     CLAUDE.start(machine, creating(CLAUDE, machine, "allowed"), bypass=False).finish()

@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use holdpoint_policy::{Call, ReasonCode, Verdict};
+use holdpoint_policy::{ReasonCode, Verdict};
 
 use super::servers::Server;
 use crate::doors::mcp::name_from_command;
-use crate::{Home, Policies};
 
 /// Whether the host reaches `server` through this program's gateway.
 pub fn stands_before(server: &Server) -> bool {
     matches!(server.command.as_slice(), [program, mcp, ..] if mcp == "mcp" && is_this_program(program))
 }
 
-/// Whether the gateway before `server` will weigh all that made `call` ask.
-pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) -> bool {
+/// Whether the gateway before `server` will weigh all that made a call ask.
+pub fn will_ask(server: &Server, verdict: &Verdict) -> bool {
     let has_same_rules = match server.command.get(2..).unwrap_or_default() {
         [option, name, next, ..] if option == "--name" => {
             *name == server.name && (next == "--" || next == "--url")
@@ -22,13 +21,13 @@ pub fn will_ask(server: &Server, call: &Call, verdict: &Verdict, home: &Home) ->
         [dashes, command @ ..] if dashes == "--" => name_from_command(command) == server.name,
         _ => false,
     };
-    // The gateway has its own session and agent, so it knows no taint, loop or profile of ours.
+    // The gateway has its own session, so it knows no taint or loop of ours.
     let is_shared = |code| match code {
         ReasonCode::Preset | ReasonCode::Default => true,
         ReasonCode::Rule | ReasonCode::Managed => has_same_rules,
         code => has_same_rules && ReasonCode::GUARDS.contains(&code),
     };
-    verdict.deciding().all(|action| is_shared(action.code)) && !has_profile(call, home)
+    verdict.deciding().all(|action| is_shared(action.code))
 }
 
 fn is_this_program(program: &str) -> bool {
@@ -43,12 +42,4 @@ fn is_this_program(program: &str) -> bool {
             == std::env::current_exe()
                 .and_then(|path| path.canonicalize())
                 .ok()
-}
-
-fn has_profile(call: &Call, home: &Home) -> bool {
-    let policies = Policies::discover(home.clone());
-    policies
-        .load(Some(&policies.project(&call.cwd)))
-        .profile_of(call)
-        .is_some()
 }

@@ -90,6 +90,12 @@ impl Host {
         }
     }
 
+    /// The file in which Claude Code keeps its state, and the user's MCP servers.
+    pub fn claude_state_file(home: &Home) -> PathBuf {
+        let folder = folder_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.user.clone());
+        folder.join(".claude.json")
+    }
+
     /// The file in which `init` puts our hook.
     pub fn hook_file(self, home: &Home) -> PathBuf {
         self.config_folder(home).join(match self {

@@ -1,10 +1,12 @@
 //! Passes a tool call through the gate, and picks where it waits if it asks.
 
 use anyhow::Result;
+use holdpoint_policy::Call;
+use holdpoint_policy::settings::mcp::Mcp;
 
 use super::payload::ToolUse;
 use super::reply::{Decision, Reply};
-use super::servers::{self, McpTool};
+use super::servers::{self, McpTool, Server};
 use super::{Hook, Host, claude_prompt, end_with_the_host, gateway, translate};
 use crate::daemon::client::Requester;
 use crate::present::visible;
@@ -13,8 +15,28 @@ use crate::{Home, OnAsk, Outcome, State, Submission};
 /// The most seconds before the host's deadline at which a hold ends.
 const MARGIN: u64 = 10;
 
+/// The call that `usage` makes, and its MCP server if a gateway before that could judge it too.
+pub fn read(host: Host, usage: ToolUse, home: &Home) -> Result<(Call, Option<Server>)> {
+    let mcp_tools = servers::mcp_tools(host, &usage, home);
+    if mcp_tools.is_empty() {
+        return Ok((translate::call(host, usage, &[], &Mcp::default())?, None));
+    }
+    // Only the daemon is sure to see the policy, and it has it parsed.
+    let terms = Requester::new(home).mcp_terms(Call {
+        subagent: usage.subagent.clone(),
+        ..translate::bare_call(host, usage.session.clone())
+    })?;
+    let call = translate::call(host, usage, &mcp_tools, &terms.settings)?;
+    // To the gateway the agent has another name, and so not its profile.
+    let server = match <[_; 1]>::try_from(mcp_tools) {
+        Ok([McpTool { server, .. }]) if !terms.has_profile => Some(server),
+        _ => None,
+    };
+    Ok((call, server))
+}
+
 /// The reply to a tool that is about to run.
-pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
+pub fn judge(hook: &Hook, mut usage: ToolUse, home: &Home) -> Result<Reply> {
     let host = hook.host;
     let may_skip_prompt = host == Host::Claude && claude_prompt::may_be_skipped(&usage);
     let may_prompt = host == Host::Claude && !hook.hold && claude_prompt::is_available(&usage);
@@ -24,23 +46,24 @@ pub fn judge(hook: &Hook, usage: ToolUse, home: &Home) -> Result<Reply> {
         Decision::Pass
     };
 
-    let mcp = servers::mcp_tools(host, &usage, home);
-    let call = translate::call(host, usage, &mcp)?;
+    let ticket = usage.ticket.take();
+    let (call, server) = read(host, usage, home)?;
     let requester = Requester::new(home);
-    let submit = |on_ask| {
-        requester.submit(&mut Submission::new(call.clone(), on_ask), |held| {
-            while_held(host, held)
-        })
+    let mut submission = Submission {
+        ticket,
+        ..Submission::from(call)
+    };
+    let mut submit = |on_ask| {
+        submission.on_ask = on_ask;
+        requester.submit(&mut submission, |held| while_held(host, held))
     };
 
-    if let [McpTool { server, .. }] = mcp.as_slice()
-        && gateway::stands_before(server)
-    {
+    if let Some(server) = server.filter(gateway::stands_before) {
         let outcome = submit(OnAsk::Defer);
         let (State::Pending, Some(verdict)) = (outcome.state, &outcome.verdict) else {
             return Ok(conclude(outcome, yes));
         };
-        if gateway::will_ask(server, &call, verdict, home) {
+        if gateway::will_ask(&server, verdict) {
             return Ok(Reply {
                 decision: yes,
                 notices: outcome.notices,

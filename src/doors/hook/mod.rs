@@ -26,11 +26,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use holdpoint_policy::Call;
+use holdpoint_policy::settings::mcp::Mcp;
 use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::Value;
 
 use self::fields::Fields;
 pub use self::host::{Host, folder_in};
+pub use self::paths::lexical;
 use self::payload::{Event, Session, ToolUse};
 use self::reply::{Decision, Reply};
 pub use self::servers::Server;
@@ -73,9 +75,15 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
 }
 
 /// The call that Claude Code makes with this tool and input.
-pub fn claude_call(session: &str, cwd: &Path, tool: &str, input: Value) -> Result<Call> {
+pub fn claude_call(_session: &str, cwd: &Path, tool: &str, input: Value) -> Result<Call> {
+    let policy = crate::Policies::discover(Home::from_env()?).load(None);
+    call_from_claude(cwd, tool, input, &policy.settings().mcp)
+}
+
+/// The call that Claude Code makes with this tool and input, outside any session.
+pub fn call_from_claude(cwd: &Path, tool: &str, input: Value, settings: &Mcp) -> Result<Call> {
     let session = Session {
-        id: session.to_owned(),
+        id: String::new(),
         cwd: cwd.to_owned(),
     };
     let usage = ToolUse {
@@ -83,9 +91,11 @@ pub fn claude_call(session: &str, cwd: &Path, tool: &str, input: Value) -> Resul
         subagent: None,
         tool: tool.to_owned(),
         input,
+        ticket: None,
         details: Fields::default(),
     };
-    translate::call(Host::Claude, usage, &servers::prefixed(tool, Vec::new()))
+    let mcp = servers::prefixed(tool, Vec::new());
+    translate::call(Host::Claude, usage, &mcp, settings)
 }
 
 impl Hook {
@@ -137,10 +147,7 @@ impl Hook {
         }
         let host = self.host;
         let uses_prompt = !self.hold && claude_prompt::is_attended();
-        let call_of = |usage| {
-            let mcp = servers::mcp_tools(host, &usage, home);
-            translate::call(host, usage, &mcp)
-        };
+        let call_of = |usage| judging::read(host, usage, home).map(|(call, _)| call);
         let notices = match Event::read(host, payload).context("the hook's payload is malformed")? {
             Event::BeforeTool(usage) => return judging::judge(self, usage, home),
             Event::Prompt(usage) if uses_prompt => {

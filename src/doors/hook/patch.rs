@@ -39,7 +39,13 @@ fn read_header(verb: &str, path: String, intents: &mut Vec<Intent>) {
         "Update File" => intents.push(write(path, Change::Patch)),
         "Delete File" => intents.push(Intent::Delete { path }),
         "Move to" => {
-            let is_update = |last: &mut Intent| matches!(last, Intent::Write { change: Some(Change::Patch(hunks)), .. } if hunks.is_empty());
+            let is_update = |last: &mut Intent| match last {
+                Intent::Write {
+                    change: Some(Change::Patch(hunks)),
+                    ..
+                } => hunks.is_empty(),
+                _ => false,
+            };
             if let Some(source) = intents.pop_if(is_update) {
                 // The content turns up under another name, so a move reads it too.
                 let source = source.subject().to_owned();

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::Host;
 use super::fields::Fields;
 use super::servers::{McpTool, Server};
+use super::{Host, patch};
 
 /// One message from a host.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub enum Event {
     Other,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Session {
     pub id: String,
     pub cwd: PathBuf,
@@ -37,6 +37,8 @@ pub struct ToolUse {
     pub subagent: Option<String>,
     pub tool: String,
     pub input: Value,
+    /// Set if the host runs two hooks for this call, which then collect one approval with it.
+    pub ticket: Option<String>,
     /// The rest of the payload.
     pub details: Fields,
 }
@@ -89,6 +91,7 @@ impl ToolUse {
             subagent,
             tool,
             input,
+            ticket: None,
             details,
         })
     }
@@ -125,7 +128,29 @@ fn common(host: Host, mut payload: Fields) -> Result<Event> {
     let input = payload
         .take("tool_input")
         .context("`tool_input` is missing")?;
-    ToolUse::new(session, tool, input, payload).map(event)
+    let mut usage = ToolUse::new(session, tool, input, payload)?;
+    if host == Host::Codex {
+        unify_heredoc_patch(&mut usage)?;
+    }
+    Ok(event(usage))
+}
+
+/// Codex reports a patch in a heredoc as a command, and then as a patch that the command made.
+/// Both become the same call. The first is judged too, since the second isn't certain to follow.
+fn unify_heredoc_patch(usage: &mut ToolUse) -> Result<()> {
+    let command = usage.input.get("command").and_then(Value::as_str);
+    let command_id = match usage.tool.as_str() {
+        "Bash" if let Some(text) = command.and_then(patch::in_heredoc) => {
+            usage.input = json!({ "command": text });
+            usage.tool = "apply_patch".to_owned();
+            usage.details.optional_text("tool_use_id")?
+        }
+        "apply_patch" => usage.details.optional_text("parent_tool_use_id")?,
+        _ => return Ok(()),
+    };
+    let ids = usage.details.optional_text("turn_id")?.zip(command_id);
+    usage.ticket = ids.map(|(turn, command)| format!("{turn} {command}"));
+    Ok(())
 }
 
 /// Our plugin sends the arguments of OpenCode's handler, with what it knows of the session.

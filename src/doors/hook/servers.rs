@@ -1,16 +1,16 @@
 //! Works out which MCP server a host's tool belongs to, and how the host starts that server.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use holdpoint_policy::Intent;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::host::folder_in;
 use super::payload::ToolUse;
 use super::{Host, tools};
-use crate::doors::mcp;
-use crate::{Home, Policies};
+use crate::Home;
 
 /// An MCP server in a host's settings.
 #[derive(Clone, Debug, Default)]
@@ -43,21 +43,6 @@ impl Server {
             name: name.to_owned(),
             command: command.unwrap_or_default(),
         }
-    }
-}
-
-impl McpTool {
-    /// What calling it would do, as the gateway would read it.
-    pub fn intents(&self, arguments: &Value) -> Vec<Intent> {
-        let policy = Home::from_env()
-            .map(|home| Policies::discover(home).load(None))
-            .unwrap_or_default();
-        mcp::intents(
-            &policy.settings().mcp,
-            &self.server.name,
-            &self.tool,
-            arguments,
-        )
     }
 }
 
@@ -171,29 +156,31 @@ fn codex_servers(home: &Home, cwd: &Path) -> Vec<Server> {
     servers
 }
 
+/// The part of a file of Claude Code's that names servers. The rest can be megabytes of history.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClaudeScope {
+    mcp_servers: Value,
+    projects: HashMap<PathBuf, ClaudeScope>,
+}
+
 /// The server of which Claude Code has stated the name, and the scope of its entry.
 fn claude_server(stated: &Value, home: &Home) -> Option<Server> {
     let name = stated.get("name")?.as_str()?;
     let scope = claude_scope(stated, home).unwrap_or_default();
-    let entry = scope
-        .get("mcpServers")
-        .and_then(|servers| servers.get(name));
-    Some(Server::from_settings(name, entry.unwrap_or(&Value::Null)))
+    let entry = scope.mcp_servers.get(name).unwrap_or(&Value::Null);
+    Some(Server::from_settings(name, entry))
 }
 
-fn claude_scope(stated: &Value, home: &Home) -> Option<Value> {
-    let folder = folder_in("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.user.clone());
-    let state = || read_json(&folder.join(".claude.json"));
+fn claude_scope(stated: &Value, home: &Home) -> Option<ClaudeScope> {
+    let read = |file| serde_json::from_slice::<ClaudeScope>(&fs::read(file).ok()?).ok();
     let project = || folder_in("CLAUDE_PROJECT_DIR");
     match stated.get("source")?.as_str()? {
-        "user" => Some(state()),
-        "local" => Some(
-            state()
-                .get_mut("projects")?
-                .get_mut(project()?.to_str()?)?
-                .take(),
-        ),
-        "project" => Some(read_json(&project()?.join(".mcp.json"))),
+        "user" => read(Host::claude_state_file(home)),
+        "local" => read(Host::claude_state_file(home))?
+            .projects
+            .remove(&project()?),
+        "project" => read(project()?.join(".mcp.json")),
         _ => None,
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use holdpoint_policy::settings::mcp::Mcp;
 use holdpoint_policy::{Call, Change, Intent, Replacement, ToolClass};
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use super::payload::{Session, ToolUse};
 use super::servers::McpTool;
 use super::tools::{self, Shape};
 use super::{Host, own_files, patch, paths};
+use crate::doors::mcp;
 
 /// A call of `host` in `session`, with no tool yet.
 pub fn bare_call(host: Host, session: Session) -> Call {
@@ -23,20 +25,21 @@ pub fn bare_call(host: Host, session: Session) -> Call {
     }
 }
 
-/// The call that `usage` makes. `mcp` has every MCP tool that its name could stand for.
-pub fn call(host: Host, usage: ToolUse, mcp: &[McpTool]) -> Result<Call> {
+/// The call that `usage` makes. `mcp_tools` has every MCP tool that its name could stand for.
+pub fn call(host: Host, usage: ToolUse, mcp_tools: &[McpTool], settings: &Mcp) -> Result<Call> {
     let ToolUse {
         session,
         subagent,
         tool,
         input,
         details,
+        ..
     } = usage;
     let mut call = Call {
         subagent,
         ..bare_call(host, session)
     };
-    let shape = tools::shape(host, &tool).filter(|_| mcp.is_empty());
+    let shape = tools::shape(host, &tool).filter(|_| mcp_tools.is_empty());
     let mut input = match input {
         Value::String(_) if shape.is_none() => {
             Fields([("input".to_owned(), input)].into_iter().collect())
@@ -65,12 +68,13 @@ pub fn call(host: Host, usage: ToolUse, mcp: &[McpTool]) -> Result<Call> {
                 .intents(shape)
                 .with_context(|| format!("the input of {tool} is malformed"))?
         }
-        None if mcp.is_empty() => vec![Intent::tool(&tool, ToolClass::Write)],
+        None if mcp_tools.is_empty() => vec![Intent::tool(&tool, ToolClass::Write)],
         None => {
             let arguments = Value::Object(input.0.clone());
-            mcp.iter()
-                .flat_map(|candidate| candidate.intents(&arguments))
-                .collect()
+            let intents_of = |McpTool { server, tool }: &McpTool| {
+                mcp::intents(settings, &server.name, tool, &arguments)
+            };
+            mcp_tools.iter().flat_map(intents_of).collect()
         }
     };
     if details.is_set("tool_target_is_remote") {
@@ -181,15 +185,12 @@ impl Reader<'_> {
         if let Some(folder) = folder.map_or(Ok(None), |folder| self.input.optional_text(folder))? {
             *self.cwd = paths::lexical(&self.cwd.join(folder));
         }
-        let is_codex = self.host == Host::Codex;
-        match patch::in_heredoc(&command).filter(|_| is_codex) {
-            Some(text) => patch::intents(text),
-            // Codex fires no hook for `write_stdin`.
-            None => Ok(vec![Intent::Shell {
-                command,
-                unseen_input: is_codex,
-            }]),
-        }
+        // Codex fires no hook for `write_stdin`.
+        let unseen_input = self.host == Host::Codex;
+        Ok(vec![Intent::Shell {
+            command,
+            unseen_input,
+        }])
     }
 
     fn edit(&mut self, path: &str, old: &str, new: &str, all_key: &str) -> Result<Intent> {

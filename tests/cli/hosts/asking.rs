@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{HOSTS, assert_allows, assert_says, denial, hook, payload, reply, shell, start, with};
-use crate::support::{BINARY, Finished, Running, World};
+use crate::support::{BINARY, Finished, Running, World, eventually};
 
 /// Runs a hook of a Claude Code that has a human at its terminal.
 fn attended(world: &World, event: &str, payload: &Value, options: &[&str]) -> Running {
@@ -240,6 +240,81 @@ fn only_a_question_that_the_gateway_will_ask_is_left_to_it() {
         &denial("gemini", &through(BINARY, wrapped)),
         "Approval required",
     );
+}
+
+#[test]
+fn a_subagents_profile_is_not_left_to_the_gateway() {
+    let policy = "[tool]\nallow = [\"notes/*\"]\n[profile.intern.tool]\nask = [\"notes/*\"]\n";
+    let world = World::with_policy(policy);
+    let gateway = json!({ "command": BINARY, "args": ["mcp", "--name", "notes", "--", "server"] });
+    let state = json!({ "projects": { world.project.to_str().unwrap(): { "mcpServers": { "notes": gateway } } } });
+    world.write("../.claude.json", &state.to_string());
+    let stated = json!({ "mcp_server": { "name": "notes", "source": "local" } });
+    let note = with(
+        payload(&world, "claude", "mcp__notes__save", json!({})),
+        stated,
+    );
+    let by_intern = with(
+        note.clone(),
+        json!({ "agent_id": "1", "agent_type": "intern" }),
+    );
+    assert_eq!(before_tool(&world, &by_intern)["permissionDecision"], "ask");
+
+    world.set_policy("");
+    assert_eq!(before_tool(&world, &note)["permissionDecision"], "allow");
+}
+
+#[test]
+fn a_hook_that_cannot_see_the_policy_still_judges_mapped_arguments() {
+    let world = World::new();
+    let policy = "preset = 'full-access'\nwrite.deny = ['kept']\n[[mcp.map]]\ntool = 'db/export'\nwrite = ['to']";
+    world.write("../elsewhere.toml", policy);
+    let _daemon = world.spawn(&["serve", "--policy", "../elsewhere.toml"]);
+    eventually("the daemon", || world.daemon());
+    let export = |to| payload(&world, "claude", "mcp__db__export", json!({ "to": to }));
+    assert_allows("claude", &hook(&world, "claude", &export("other")));
+    let denied = denial("claude", &hook(&world, "claude", &export("kept")));
+    assert_says(&denied, "The rule `kept` denies it");
+}
+
+#[test]
+fn the_two_hooks_of_codexs_heredoc_patch_share_an_approval_with_no_other_call() {
+    let world = World::with_policy("write.ask = ['*']\nrepeat = 'allow'");
+    let patch = |file| format!("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");
+    let command = |turn, id| {
+        let heredoc = format!("apply_patch <<'EOF'\n{}\nEOF", patch("a"));
+        with(
+            shell(&world, "codex", &heredoc),
+            json!({ "turn_id": turn, "tool_use_id": id }),
+        )
+    };
+    let applied = |file, ids| {
+        let usage = payload(
+            &world,
+            "codex",
+            "apply_patch",
+            json!({ "command": patch(file) }),
+        );
+        with(with(usage, json!({ "turn_id": "t1" })), ids)
+    };
+    let held = start(&world, "codex", &command("t1", "c1"));
+    world.ok(&["approve", &world.request()]);
+    assert_allows("codex", &held.finish());
+    let nested = applied("a", json!({ "parent_tool_use_id": "c1" }));
+    assert_allows("codex", &hook(&world, "codex", &nested));
+
+    for other in [
+        command("t1", "c2"),
+        command("t2", "c1"),
+        applied("b", json!({ "parent_tool_use_id": "c1" })),
+        applied("a", json!({ "parent_tool_use_id": "c2" })),
+        applied("a", json!({ "tool_use_id": "c1" })),
+    ] {
+        assert_says(
+            &denial("codex", &hook(&world, "codex", &other)),
+            "Approval required",
+        );
+    }
 }
 
 #[test]

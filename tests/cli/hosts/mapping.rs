@@ -56,7 +56,16 @@ fn assert_recorded(host: &str, payloads: &str, expected: &[&str]) {
     let payloads = payloads.replace("/home/dev/project", world.project.to_str().unwrap());
     let seen: Vec<_> = payloads
         .lines()
-        .map(|line| summary(&world, host, &serde_json::from_str(line).unwrap()))
+        .enumerate()
+        .map(|(number, line)| {
+            // Two payloads can be one call, and the second would collect the first's denial.
+            let own_session = json!({ "session_id": number.to_string() });
+            summary(
+                &world,
+                host,
+                &with(serde_json::from_str(line).unwrap(), own_session),
+            )
+        })
         .collect();
     assert_eq!(seen, expected);
 }

@@ -1,8 +1,10 @@
 //! The files that a server may take a path to mean. Servers differ, so each reading is judged.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
+
+use crate::doors::hook::lexical;
 
 /// `path` with a leading `~` as `home`.
 pub fn expand_home(path: &str, home: &Path) -> PathBuf {
@@ -20,7 +22,8 @@ pub fn readings(path: &str, folders: &[PathBuf]) -> Vec<String> {
     }
     let mut readings = Vec::new();
     for path in written {
-        let folded = fold_dots(&path);
+        // Node resolves `link/..` as text, where the kernel follows the link first.
+        let folded = lexical(&path);
         let equivalent = unicode_equivalent(&folded);
         for reading in [path, folded].into_iter().chain(equivalent) {
             if !readings.contains(&reading) {
@@ -32,19 +35,6 @@ pub fn readings(path: &str, folders: &[PathBuf]) -> Vec<String> {
         .iter()
         .map(|reading| reading.to_string_lossy().into_owned())
         .collect()
-}
-
-/// Node resolves `link/..` as text, where the kernel follows the link first.
-fn fold_dots(path: &Path) -> PathBuf {
-    let mut folded = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir && folded.file_name().is_some() {
-            folded.pop();
-        } else {
-            folded.push(part);
-        }
-    }
-    folded
 }
 
 /// For a name that doesn't exist, the reference server opens one that differs only in its Unicode
