@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use holdpoint_import::Import;
 
 use super::output::say;
+use crate::doors::hook::lexical;
 use crate::policies::foreign;
 use crate::present::{short_path, visible};
-use crate::setup::rules;
+use crate::setup::{Target, rules};
 use crate::{Home, Policies};
 
 #[derive(clap::Subcommand)]
@@ -48,21 +49,18 @@ fn merge_rules(home: &Home, file: &Path, import: Import) -> anyhow::Result<Vec<S
     let root = Policies::discover(home.clone())
         .project(&std::env::current_dir()?)
         .root;
-    let merge = rules::merge(home, &root, vec![(std::path::absolute(file)?, import)]);
-    match merge
+    // A path that climbs out of the project must not pass for one in it.
+    let file = lexical(&std::path::absolute(file)?);
+    let merge = rules::merge(home, &root, vec![(file, import)]);
+    let change = merge
         .targets
         .first()
-        .map(|target| target.installation())
-        .transpose()?
-        .flatten()
-    {
+        .map_or(Ok(None), Target::installation)?;
+    match change {
         Some(change) => {
             change.apply()?;
-            say(format!(
-                "Added {} to {}.",
-                change.part,
-                short_path(&change.path, home)
-            ))?;
+            let policy = short_path(&change.path, home);
+            say(format!("Added {} to {policy}.", change.part))?;
         }
         None => say("There is no rule to add.")?,
     }

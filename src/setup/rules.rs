@@ -1,12 +1,14 @@
 //! Finds other tools' rules, and merges them into a policy.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use holdpoint_import::Import;
 use holdpoint_policy::{PROJECT_FOLDER, PolicyFile};
 
 use super::Target;
+use super::json::BOM;
 use crate::doors::hook::Host;
 use crate::policies::{foreign, read_text};
 use crate::present::short_path;
@@ -16,6 +18,13 @@ use crate::{Home, Policies};
 pub struct Merge {
     pub targets: Vec<Target>,
     pub remarks: Vec<String>,
+}
+
+/// The rules from one file.
+struct Source {
+    name: String,
+    /// Each is a `[[rule]]` table.
+    rules: Vec<String>,
 }
 
 /// The other tool's file at `path`. Our own format is an error.
@@ -53,12 +62,12 @@ pub fn discover(home: &Home, hosts: &[Host], cwd: &Path) -> Merge {
 /// project's, where it only tightens until the user trusts it.
 pub fn merge(home: &Home, root: &Path, imports: Vec<(PathBuf, Import)>) -> Merge {
     let mut remarks = Vec::new();
-    let mut by_policy = std::collections::BTreeMap::<PathBuf, Vec<(String, Vec<String>)>>::new();
+    let mut by_policy = BTreeMap::<PathBuf, Vec<Source>>::new();
     for (path, import) in imports {
         let (rules, left_out) = import.portable_rules();
         remarks.extend(foreign::cite(&path, [import.remarks(), left_out].concat()));
         let is_projects = path.starts_with(root) && !home.user.starts_with(root);
-        let (policy, source) = match path.strip_prefix(root) {
+        let (policy, name) = match path.strip_prefix(root) {
             Ok(inside) if is_projects => {
                 let is_local = inside.to_string_lossy().contains(".local.");
                 let name = if is_local {
@@ -74,14 +83,17 @@ pub fn merge(home: &Home, root: &Path, imports: Vec<(PathBuf, Import)>) -> Merge
             _ => (home.policy_file(), short_path(&path, home)),
         };
         if !rules.is_empty() {
-            by_policy.entry(policy).or_default().push((source, rules));
+            by_policy
+                .entry(policy)
+                .or_default()
+                .push(Source { name, rules });
         }
     }
     if by_policy.keys().any(|policy| *policy != home.policy_file()) {
         remarks.push("The project's allows count once you have run `holdpoint trust`.".to_owned());
     }
-    let target = |(policy, sources): (PathBuf, Vec<(String, Vec<String>)>)| {
-        let names: Vec<_> = sources.iter().map(|(source, _)| source.as_str()).collect();
+    let target = |(policy, sources): (PathBuf, Vec<Source>)| {
+        let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
         let part = format!("the rules of {}", names.join(", "));
         let add = move |text: Option<&str>| append(text.unwrap_or_default(), &sources);
         // They are the user's rules from then on.
@@ -94,21 +106,39 @@ pub fn merge(home: &Home, root: &Path, imports: Vec<(PathBuf, Import)>) -> Merge
 }
 
 /// `policy` with the rules that it lacks.
-fn append(policy: &str, sources: &[(String, Vec<String>)]) -> Result<String> {
+fn append(policy: &str, sources: &[Source]) -> Result<String> {
+    PolicyFile::parse("the policy", policy)?;
+    let table: toml::Table = policy.trim_start_matches(BOM).parse()?;
+    let is_ordered = table.get("order").and_then(toml::Value::as_str) == Some("last-match");
+    let mut present: HashSet<_> = rules_in(table).collect();
     let mut merged = policy.to_owned();
-    for (source, rules) in sources {
-        let present = merged.replace("\r\n", "\n");
-        let missing: Vec<_> = rules
-            .iter()
-            .map(String::as_str)
-            .filter(|rule| !present.contains(rule))
-            .collect();
+    for Source { name, rules } in sources {
+        let mut missing = Vec::new();
+        for rule in rules {
+            if rules_in(rule.parse()?).any(|rule| present.insert(rule)) {
+                missing.push(rule.as_str());
+            }
+        }
         if !missing.is_empty() {
-            merged.push_str(&format!("\n# From {source}.\n\n{}", missing.join("\n")));
+            merged.push_str(&format!("\n# From {name}.\n\n{}", missing.join("\n")));
         }
     }
+    ensure!(
+        !is_ordered || merged == policy,
+        "it has `order = \"last-match\"`, so rules added at its end would override its denies. \
+         Print them with `holdpoint import FILE`, and put each in its place"
+    );
     PolicyFile::parse("the merged policy", &merged)?;
     Ok(merged)
+}
+
+/// The `[[rule]]` tables of `policy`, each in a form that doesn't depend on spacing or quotes.
+fn rules_in(mut policy: toml::Table) -> impl Iterator<Item = String> {
+    let rules = match policy.remove("rule") {
+        Some(toml::Value::Array(rules)) => rules,
+        _ => Vec::new(),
+    };
+    rules.into_iter().map(|rule| rule.to_string())
 }
 
 fn rule_files(host: Host, home: &Home, root: &Path) -> Vec<PathBuf> {

@@ -368,6 +368,35 @@ fn merged_rules_keep_their_precedence_beside_the_users_own() {
 }
 
 #[test]
+fn a_narrower_rule_does_not_stand_for_a_merged_deny() {
+    let world = World::with_policy(
+        "[[rule]]\neffect = \"deny\"\nshell = \"make *\"\nexcept = \"make test\"\n",
+    );
+    world.write(
+        "../a.json",
+        r#"{"permissions": {"deny": ["Bash(make:*)"]}}"#,
+    );
+    world.ok(&["import", "--merge", "../a.json"]);
+    assert_cases(&world, &[], &[("shell", "make test", "deny")]);
+    assert!(!world.has(".holdpoint"), "the file is outside the project");
+}
+
+#[test]
+fn a_merge_does_not_override_the_denies_of_a_last_match_policy() {
+    let world = World::with_policy("order = 'last-match'\nshell.deny = ['make deploy']\n");
+    let file = world.write(
+        "../a.json",
+        r#"{"permissions": {"allow": ["Bash(make:*)"]}}"#,
+    );
+    let merged = world.run(&["import", "--merge", file.to_str().unwrap()]);
+    assert!(
+        merged.code == 2 && merged.stderr.contains("last-match"),
+        "{merged:?}"
+    );
+    assert_cases(&world, &[], &[("shell", "make deploy", "deny")]);
+}
+
+#[test]
 fn a_daemon_serves_navras_agents_by_their_old_tokens() {
     use std::io::{Read, Write};
     let world = World::new();

@@ -54,7 +54,8 @@ pub fn read(text: &str) -> Result<Draft> {
                 )]
             }
             "host_executable" => {
-                draft.remark(call.line, "ignored `host_executable`: an allow covers a program's name, a deny any path to it");
+                let why = "an allow covers a program's name, a deny any path to it";
+                draft.remark(call.line, format!("ignored `host_executable`: {why}"));
                 continue;
             }
             other => return Err(call.mistake(format!("unknown function `{other}`"))),

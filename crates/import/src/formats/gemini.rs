@@ -33,6 +33,7 @@ const SHELL: &str = "run_shell_command";
 struct Translation<'a> {
     entry: &'a Node,
     effect: Effect,
+    priority: i64,
     rules: Vec<Rule>,
     /// A condition that `rules` leave out.
     untestable: Option<&'static str>,
@@ -53,32 +54,17 @@ pub fn read(root: &Node) -> Result<Draft> {
             "a `safety_checker` is a program of Gemini CLI's, which goes on running it",
         );
     }
-    let mut entries = Vec::new();
-    for entry in root.list_at("rule")?.iter().rev() {
-        entry.allow_only(&KEYS)?;
-        let priority = entry.require("priority")?;
-        if !(0..=999).contains(&priority.integer()?) {
-            return Err(priority.mistake("a priority is from 0 to 999"));
-        }
-        entries.push((priority.integer()?, entry));
-    }
-    entries.sort_by_key(|(priority, _)| *priority);
-
-    let mut translations = entries
-        .into_iter()
-        .map(|(_, entry)| Translation::of(entry))
-        .collect::<Vec<_>>();
-    let first_mistake = translations
-        .iter()
-        .filter_map(|done| done.as_ref().err())
-        .min()
-        .cloned();
+    let entries = root.list_at("rule")?.iter();
+    let mut translations = entries.map(Translation::of).collect::<Result<Vec<_>>>()?;
+    // Here the last match wins.
+    translations.reverse();
+    translations.sort_by_key(|translation| translation.priority);
     for Translation {
         entry,
         rules,
         untestable,
         ..
-    } in translations.drain(..).flatten()
+    } in translations
     {
         let reason = entry
             .text_at("denyMessage")?
@@ -91,15 +77,20 @@ pub fn read(root: &Node) -> Result<Draft> {
             }
         }
     }
-    first_mistake.map_or(Ok(draft), Err)
+    Ok(draft)
 }
 
 impl<'a> Translation<'a> {
     fn of(entry: &'a Node) -> Result<Self> {
-        let effect = entry.require("decision")?.choice(&DECISIONS)?;
+        entry.allow_only(&KEYS)?;
+        let priority = entry.require("priority")?;
+        if !(0..=999).contains(&priority.integer()?) {
+            return Err(priority.mistake("a priority is from 0 to 999"));
+        }
         let mut translation = Self {
             entry,
-            effect,
+            effect: entry.require("decision")?.choice(&DECISIONS)?,
+            priority: priority.integer()?,
             rules: Vec::new(),
             untestable: None,
         };
