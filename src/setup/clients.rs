@@ -1,5 +1,7 @@
 //! Puts `holdpoint mcp` before the stdio servers of MCP clients that have no hooks.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jsonc_parser::cst::CstObject;
 use serde_json::Value;
@@ -7,69 +9,104 @@ use serde_json::Value;
 use super::json::{self, Dialect, Document};
 use super::{Launcher, Target};
 use crate::Home;
-use crate::doors::hook::{Server, folder_in};
+use crate::doors::hook::{Host, Server, folder_in};
 
 const HOME_VARIABLE: &str = "HOLDPOINT_HOME";
 
+/// A file in which a client lists its servers.
+struct Listing {
+    client: &'static str,
+    path: PathBuf,
+    /// The key that holds them.
+    section: &'static str,
+    dialect: Dialect,
+}
+
 /// One target for each client's settings file that exists.
 pub fn targets(launcher: &Launcher, home: &Home) -> Vec<Target> {
+    let listings = listings(home).into_iter();
+    listings
+        .filter(|listing| listing.path.exists())
+        .map(|listing| listing.target(launcher))
+        .collect()
+}
+
+fn listings(home: &Home) -> Vec<Listing> {
     let config = folder_in("XDG_CONFIG_HOME").unwrap_or_else(|| home.user.join(".config"));
     let apps = if cfg!(target_os = "macos") {
         home.user.join("Library/Application Support")
     } else {
         config.clone()
     };
-    let (plain, loose) = (Dialect::Comments, Dialect::CommentsAndTrailingCommas);
-    let clients = [
-        (
+    let usual = |client, path| Listing {
+        client,
+        path,
+        section: "mcpServers",
+        dialect: Dialect::Comments,
+    };
+    let editors = |client, path, section| Listing {
+        client,
+        path,
+        section,
+        dialect: Dialect::CommentsAndTrailingCommas,
+    };
+    let copilot = Host::Copilot.config_folder(home);
+    let mut listings = vec![
+        usual(
             "Claude Desktop",
             apps.join("Claude/claude_desktop_config.json"),
-            "mcpServers",
-            plain,
         ),
-        ("VS Code", apps.join("Code/User/mcp.json"), "servers", loose),
-        (
+        editors("VS Code", apps.join("Code/User/mcp.json"), "servers"),
+        // Copilot CLI reads it too, and its hook then leaves the question to the gateway.
+        usual("VS Code", copilot.join("mcp-config.json")),
+        usual(
             "Windsurf",
             home.user.join(".codeium/windsurf/mcp_config.json"),
-            "mcpServers",
-            plain,
         ),
-        (
-            "Zed",
-            config.join("zed/settings.json"),
-            "context_servers",
-            loose,
-        ),
-        (
-            "LM Studio",
-            home.user.join(".lmstudio/mcp.json"),
-            "mcpServers",
-            plain,
-        ),
+        usual("Devin Desktop", config.join("devin/mcp_config.json")),
+        usual("Devin Desktop", config.join("devin/config.json")),
+        editors("Zed", config.join("zed/settings.json"), "context_servers"),
     ];
-    let existing = clients.into_iter().filter(|(_, path, ..)| path.exists());
-    let target = |(title, path, section, dialect): (&str, _, &'static str, _)| {
-        let (wrapper, unwrapper) = (launcher.clone(), launcher.clone());
+    let lm_studio = lm_studio_homes(home).into_iter();
+    listings.extend(lm_studio.map(|folder| usual("LM Studio", folder.join("mcp.json"))));
+    listings
+}
+
+/// The folder that LM Studio's pointer file names, or else both of its defaults.
+fn lm_studio_homes(home: &Home) -> Vec<PathBuf> {
+    match std::fs::read_to_string(home.user.join(".lmstudio-home-pointer")) {
+        Ok(pointer) => vec![home.resolve(pointer.trim().as_ref())],
+        Err(_) => vec![
+            home.user.join(".lmstudio"),
+            home.user.join(".cache/lm-studio"),
+        ],
+    }
+}
+
+impl Listing {
+    fn target(self, launcher: &Launcher) -> Target {
+        let Self {
+            client,
+            path,
+            section,
+            dialect,
+        } = self;
+        let editor = |change: fn(&CstObject, &Server, &Launcher)| {
+            let launcher = launcher.clone();
+            move |text: &str| {
+                edit(text, section, dialect, |entry, server| {
+                    change(entry, server, &launcher)
+                })
+            }
+        };
+        let (install, remove) = (editor(wrap), editor(unwrap));
         Target::new(
             path,
-            format!("the gateway before {title}'s MCP servers"),
-            move |text| {
-                edit(
-                    text.unwrap_or_default(),
-                    section,
-                    dialect,
-                    |entry, server| wrap(entry, server, &wrapper),
-                )
-            },
-            move |text| {
-                edit(text, section, dialect, |entry, server| {
-                    unwrap(entry, server, &unwrapper)
-                })
-                .map(Some)
-            },
+            format!("the gateway before {client}'s MCP servers"),
+            move |text| install(text.unwrap_or_default()),
+            move |text| remove(text).map(Some),
         )
-    };
-    existing.map(target).collect()
+    }
 }
 
 fn edit(
@@ -141,14 +178,12 @@ fn unwrap(entry: &CstObject, server: &Server, launcher: &Launcher) {
         return;
     };
     json::set(entry, "command", &(*program).into());
+    // The list stays even if it is left empty, since Zed requires one.
     arguments
         .elements()
         .into_iter()
         .take(5)
         .for_each(|word| word.remove());
-    if json::is_hollow(arguments) {
-        json::remove(entry, "args");
-    }
     if let Some(variables) = entry
         .object_value("env")
         .filter(|variables| variables.get(HOME_VARIABLE).is_some())

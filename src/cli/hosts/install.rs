@@ -36,26 +36,23 @@ impl Init {
     /// Says whether all went well.
     pub fn run(self, home: &Home) -> Result<bool> {
         let launcher = Launcher::current(home)?;
-        let mut hosts = if self.hosts.is_empty() {
+        let chosen = if self.hosts.is_empty() {
             installed_hosts(home)
         } else {
             each_once(&self.hosts)
         };
-        match hosts
-            .iter()
-            .map(|host| host.title())
-            .collect::<Vec<_>>()
-            .join(", ")
-        {
-            titles if titles.is_empty() => {
-                say("Found no coding agent. Name one to set it up: holdpoint init claude")?
-            }
-            titles => say(format!("Setting up {titles}.\n"))?,
+        let titles: Vec<_> = chosen.iter().map(|host| host.title()).collect();
+        if titles.is_empty() {
+            say("Found no coding agent. Name one to set it up: holdpoint init claude")?;
+        } else {
+            say(format!("Setting up {}.\n", titles.join(", ")))?;
         }
 
         let mut plan = Plan::to_install(&self.consent, home);
         plan.add(Ok(vec![policy_target(home.policy_file())]))?;
-        for host in std::mem::take(&mut hosts) {
+        // Those whose files can be changed.
+        let mut hosts = Vec::new();
+        for host in chosen {
             if plan.add(host_targets(host, &launcher, home))? {
                 hosts.push(host);
             }
@@ -144,20 +141,14 @@ impl Uninstall {
         let launcher = Launcher::current(home)?;
         let is_whole = self.hosts.is_empty();
         let mut plan = Plan::to_remove(&self.consent, home);
-        for host in if is_whole {
-            Host::ALL.to_vec()
-        } else {
-            each_once(&self.hosts)
-        } {
+        for host in each_once(if is_whole { &Host::ALL } else { &self.hosts }) {
             plan.add(host_targets(host, &launcher, home))?;
         }
         if is_whole {
-            for target in clients::targets(&launcher, home)
-                .into_iter()
-                .chain([policy_target(home.policy_file())])
-            {
-                plan.add(Ok(vec![target]))?;
+            for client in clients::targets(&launcher, home) {
+                plan.add(Ok(vec![client]))?;
             }
+            plan.add(Ok(vec![policy_target(home.policy_file())]))?;
         }
 
         if !plan.offer("Make these changes?")? {

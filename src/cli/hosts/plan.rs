@@ -33,6 +33,8 @@ impl Consent {
         std::io::stdout().flush()?;
         let mut answer = String::new();
         if std::io::stdin().read_line(&mut answer)? == 0 {
+            // No Enter has ended the question's line.
+            say("")?;
             bail!("there is nobody to answer; pass --yes to accept, or --dry-run to look");
         }
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

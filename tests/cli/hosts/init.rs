@@ -208,6 +208,39 @@ fn stdio_servers_are_wrapped_if_the_user_agrees() {
 }
 
 #[test]
+fn each_clients_servers_are_wrapped_and_keep_their_empty_arguments() {
+    for (file, section) in [
+        (".config/Code/User/mcp.json", "servers"),
+        (".copilot/mcp-config.json", "mcpServers"),
+        (".codeium/windsurf/mcp_config.json", "mcpServers"),
+        (".config/devin/mcp_config.json", "mcpServers"),
+        (".config/devin/config.json", "mcpServers"),
+        (".config/zed/settings.json", "context_servers"),
+        (".lmstudio/mcp.json", "mcpServers"),
+        (".cache/lm-studio/mcp.json", "mcpServers"),
+        ("pointed-to/mcp.json", "mcpServers"),
+    ] {
+        let (world, file) = (World::new(), format!("../{file}"));
+        if file.contains("pointed-to") {
+            let pointer = format!("{}/pointed-to\n", world.home.display());
+            world.write("../.lmstudio-home-pointer", &pointer);
+        }
+        let settings = json!({ section: { "notes": { "command": "serve", "args": [] } } });
+        world.write(&file, &settings.to_string());
+        ok(&world, &["init", "--yes"]);
+        assert_eq!(
+            read_json(&world, &file)[section]["notes"]["command"],
+            BINARY,
+            "{file}"
+        );
+
+        fs::remove_file(world.project.join(format!("{file}.holdpoint-backup"))).unwrap();
+        ok(&world, &["uninstall", "--yes"]);
+        assert_eq!(read_json(&world, &file), settings, "{file}");
+    }
+}
+
+#[test]
 fn a_file_that_does_not_parse_is_left_alone_and_the_others_go_ahead() {
     for (file, text, cause) in [
         (CLAUDE, "{\n  \"model\": ,\n}", "line 2"),
