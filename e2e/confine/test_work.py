@@ -159,3 +159,22 @@ def test_interactive_claude_code_works(machine: Machine) -> None:
     shell(machine, "tmux send-keys Enter")
     eventually("the placeholders to go", lambda: not machine.has(".holdpoint"))
     assert (machine.home / ".claude.json").read_text() == state
+
+
+def test_claude_codes_state_is_a_copy_in_a_folder_of_the_users_choice(machine: Machine) -> None:
+    CLAUDE.configure(machine)
+    machine.env["CLAUDE_CONFIG_DIR"] = str(machine.home / ".claude")
+    shell(machine, "mv ~/.claude.json ~/.claude/")
+    machine.holdpoint("init", "--yes")
+    state = machine.home / ".claude/.claude.json"
+    before = state.read_text()
+    Run(machine, ["holdpoint", "run", "--", *CLAUDE.argv()], [CLAUDE.shell("touch made")]).finish()
+    assert machine.has("made")
+
+    change = f"rm -f {state}; echo changed > {state}; cat {state}"
+    inside = ["holdpoint", "run", "--host", "claude", "--", "sh", "-c", change]
+    assert machine.run(inside).stdout == "changed\n"
+    assert state.read_text() == before
+    state.unlink()
+    assert machine.run(inside).stdout == "changed\n"
+    assert not state.exists()

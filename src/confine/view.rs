@@ -20,7 +20,7 @@ pub enum Mount {
     Private,
     /// A read-only folder that holds only what is mounted in it.
     Sealed,
-    /// A file with this content, in a private or sealed folder.
+    /// A file with this content, which is discarded at the end.
     Copy(Vec<u8>),
     /// A symlink with this target.
     Link(PathBuf),

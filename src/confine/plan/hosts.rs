@@ -9,7 +9,7 @@ use anyhow::Context;
 use super::Plan;
 use super::covers::Purpose;
 use crate::Home;
-use crate::confine::view::{Mount, Resolved};
+use crate::confine::view::{Cover, Mount, Resolved};
 use crate::doors::hook::{Host, folder_in};
 
 /// Holds the copies of files that a host must be able to replace.
@@ -78,14 +78,32 @@ impl Plan<'_> {
         Ok(())
     }
 
-    /// Claude Code must be able to replace `~/.claude.json`, but that names programs to start. So
-    /// it gets a symlink to a copy.
+    /// Claude Code must be able to change `.claude.json`, but that names programs to start. So it
+    /// gets a copy.
     fn copy_claude_state(&mut self, home: &Home) -> anyhow::Result<()> {
-        let original = Resolved::new(&home.user).real.join(".claude.json");
+        let file = Host::claude_state_file(home);
+        let folder = Resolved::new(file.parent().unwrap_or(&home.user)).real;
+        let original = folder.join(file.file_name().unwrap_or_default());
+        let is_shown = self.view.shows(&original);
+        if is_shown && original.is_symlink() {
+            // An earlier sandbox could have pointed it at a hidden file.
+            self.view.cover(Resolved::new(&original), Cover::ReadOnly);
+            return Ok(());
+        }
         let content = match fs::read(&original) {
-            Err(error) if error.kind() == ErrorKind::NotFound => b"{}".to_vec(),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                self.view
+                    .missing
+                    .extend(is_shown.then(|| (original.clone(), false)));
+                b"{}".to_vec()
+            }
             read => read.with_context(|| format!("can't read {}", original.display()))?,
         };
+        if is_shown {
+            self.view.mounts.insert(original, Mount::Copy(content));
+            return Ok(());
+        }
+        // The home folder is sealed, and through a symlink the copy can be replaced in one step.
         let folder = PathBuf::from(COPIES);
         let copy = folder.join("claude.json");
         self.view.mounts.extend([

@@ -97,7 +97,14 @@ impl Bubblewrap {
                 Mount::Link(target) => bwrap.arg("--symlink").arg(target),
                 Mount::Copy(content) => {
                     let file = inherited.push_mut(in_memory(content)?);
-                    bwrap.args(["--perms", "0600", "--file", &file.as_raw_fd().to_string()])
+                    // In a real folder, `--file` would overwrite the real file.
+                    let is_over_real = path.parent().is_some_and(|folder| view.shows(folder));
+                    let option = if is_over_real {
+                        "--bind-data"
+                    } else {
+                        "--file"
+                    };
+                    bwrap.args(["--perms", "0600", option, &file.as_raw_fd().to_string()])
                 }
             };
             bwrap.arg(path);

@@ -17,6 +17,9 @@ use super::{HIDDEN_FILE, HIDDEN_FOLDER};
 use crate::confine::checked;
 use crate::confine::view::Cover;
 
+const TOO_MANY_MOUNTS: &str =
+    "there are more such files than the sysctl fs.mount-max allows, so deny their folder instead";
+
 /// Lays `covers` in their order, and gives up the right to mount.
 pub fn lay(covers: &[(OsString, Cover)]) -> anyhow::Result<()> {
     if covers.is_empty() {
@@ -38,11 +41,13 @@ pub fn lay(covers: &[(OsString, Cover)]) -> anyhow::Result<()> {
         format!("this system allows no mounts inside bubblewrap, which it takes to protect {cause}")
     })?;
     for (path, cover) in covers {
-        lay_one(path, *cover).map_err(|error| {
-            let limit = (error.kind() == io::ErrorKind::StorageFull)
-                .then_some(": there are more such files than the sysctl fs.mount-max allows, so deny their folder instead");
-            anyhow::anyhow!("can't protect {}: {}", path.display(), limit.map_or(error.to_string(), str::to_owned))
-        })?;
+        if let Err(error) = lay_one(path, *cover) {
+            let cause = match error.kind() {
+                io::ErrorKind::StorageFull => TOO_MANY_MOUNTS.to_owned(),
+                _ => error.to_string(),
+            };
+            anyhow::bail!("can't protect {}: {cause}", path.display());
+        }
     }
     // The working folder still lies beneath any cover that is now over it.
     std::env::set_current_dir(std::env::current_dir()?)?;
