@@ -13,7 +13,11 @@ class Terminal:
     def __init__(self, world: World, columns: int, rows: int) -> None:
         self.world = world
         size = ["-x", str(columns), "-y", str(rows)]
-        self.tmux("new-session", "-d", *size, f"{world.binary} watch; echo ended with $?; cat")
+        watch = f"sh -c 'echo $$ > ../pid; exec {world.binary} watch'"
+        self.tmux("new-session", "-d", *size, f"{watch}; echo ended with $?; cat")
+
+    def pid(self) -> int:
+        return int((self.world.home / "pid").read_text())
 
     def tmux(self, *arguments: str) -> str:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", str(self.world.root / "tmux"), *arguments]

@@ -1,12 +1,15 @@
 """From a real tool call to its effect, through `holdpoint watch` in tmux."""
 
 import json
+import os
 import re
+import select
+import signal
 
 import pytest
 
 from e2e.held import Held, decision, hook
-from e2e.support import World
+from e2e.support import PATIENCE_SECONDS, World
 from e2e.watch.terminal import Terminal
 
 both_sizes = pytest.mark.parametrize("terminal", [(80, 24), (200, 50)], indirect=True)
@@ -181,6 +184,23 @@ def test_it_outlasts_the_daemon_and_restores_the_terminal(world: World, terminal
     terminal.press("q")
     terminal.shows("ended with 0")
     assert terminal.tmux("display-message", "-p", "#{alternate_on}").strip() == "0"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_a_signal_ends_it_with_the_terminal_restored(terminal: Terminal, number: int) -> None:
+    os.kill(terminal.pid(), number)
+    terminal.shows(f"ended with {128 + number}")
+    assert terminal.tmux("display-message", "-p", "#{alternate_on} #{cursor_flag}") == "0 1\n"
+    # Only a terminal that has left raw mode echoes a line before `cat` repeats it.
+    terminal.press("typed", "Enter")
+    terminal.shows("typed\ntyped")
+
+
+def test_it_ends_when_its_terminal_closes(terminal: Terminal) -> None:
+    process = os.pidfd_open(terminal.pid())
+    terminal.tmux("respawn-pane", "-k", "cat")
+    assert select.select([process], [], [], PATIENCE_SECONDS)[0]
+    os.close(process)
 
 
 def test_it_survives_any_size(world: World, terminal: Terminal) -> None:

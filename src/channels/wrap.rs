@@ -38,12 +38,19 @@ pub fn wrap(spans: &[Span], width: usize) -> Vec<Line> {
 
 /// As [`wrap`], for text without styles.
 pub fn rows(text: &str, width: usize) -> Vec<String> {
-    let line = [Span {
-        text: text.to_owned(),
-        style: Style::Plain,
-    }];
     let text_of = |row: Line| row.into_iter().map(|span| span.text).collect();
-    wrap(&line, width).into_iter().map(text_of).collect()
+    wrap(&line(Style::Plain, text), width)
+        .into_iter()
+        .map(text_of)
+        .collect()
+}
+
+/// A line in one style. `text` must be safe to display.
+pub fn line(style: Style, text: &str) -> Line {
+    vec![Span {
+        text: text.to_owned(),
+        style,
+    }]
 }
 
 /// The most columns that `text` can take.

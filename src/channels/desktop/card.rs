@@ -6,8 +6,8 @@ use holdpoint_policy::{Intent, Scope};
 use serde_json::{Value, json};
 
 use crate::Home;
-use crate::channels::wrap::wrap;
-use crate::present::{Line, Review, Span, Style, clip, short_path, visible};
+use crate::channels::wrap::{line, wrap};
+use crate::present::{Line, Review, Style, clip, short_path, visible};
 
 /// The room in a GNOME banner, the smallest among the common notification servers.
 pub const COLUMNS: usize = 50;
@@ -97,14 +97,6 @@ fn opening_lines(review: &Review, arguments: &Value) -> Vec<Line> {
         .as_deref()
         .map(|warning| line(Style::Asked, warning));
     warning.into_iter().chain(call).collect()
-}
-
-/// A line in one style. `text` must be safe to display.
-pub fn line(style: Style, text: &str) -> Line {
-    vec![Span {
-        text: text.to_owned(),
-        style,
-    }]
 }
 
 /// The rows that `line` takes, or any number over [`ROWS`].

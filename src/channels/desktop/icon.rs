@@ -28,7 +28,7 @@ fn pixel(x: u8, y: u8, size: u8, colour: [u8; 3]) -> [u8; 4] {
     let (x, y) = (from_centre(x), from_centre(y));
     // How much of the pixel a shape covers, given how far inside its edge the centre is.
     let cover = |depth: f32| (depth * size + 0.5).clamp(0.0, 1.0);
-    let disc = cover(0.46 - x.hypot(y));
+    let disc = cover(0.46 - (x * x + y * y).sqrt());
     let bars = cover((0.065 - (x - 0.125).abs()).min(0.22 - y));
     let [red, green, blue] = colour.map(|part| part + (f32::from(u8::MAX - part) * bars) as u8);
     [(disc * 255.0) as u8, red, green, blue]

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::card::{Card, line};
+use super::card::Card;
 use super::queue::count_waiting;
+use crate::channels::wrap::line;
 use crate::present::{Line, Span, Style};
 
 /// Requests that a group names.

@@ -20,6 +20,8 @@ use anyhow::{Context, bail};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use self::app::App;
 use self::link::{Link, News};
@@ -33,6 +35,8 @@ enum Event {
     /// What the terminal sent, and when.
     Input(std::io::Result<event::Event>, Instant),
     News(News),
+    /// A signal that ends the program.
+    Signal(i32),
 }
 
 /// Runs until the user quits.
@@ -47,6 +51,13 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
     let (sender, events) = mpsc::channel();
     let app = App::new(home.clone(), Link::start(home, sender.clone()), status);
 
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let forward = sender.clone();
+    std::thread::spawn(move || {
+        let first = signals.forever().next();
+        first.is_some_and(|signal| forward.send(Event::Signal(signal)).is_ok())
+    });
+
     let mut terminal = ratatui::try_init().context("can't take over the terminal")?;
     std::thread::spawn(move || {
         while sender
@@ -57,15 +68,21 @@ pub fn run(home: &Home) -> anyhow::Result<()> {
     // Pasted text must not count as keys.
     let ended =
         execute!(stdout(), EnableBracketedPaste).and_then(|()| follow(&mut terminal, app, &events));
-    let restored = execute!(stdout(), DisableBracketedPaste).and(ratatui::try_restore());
-    Ok(ended.and(restored)?)
+    let restored = execute!(stdout(), DisableBracketedPaste)
+        .and(terminal.show_cursor())
+        .and(ratatui::try_restore());
+    if let Some(signal) = ended? {
+        signal_hook::low_level::emulate_default_handler(signal)?;
+    }
+    Ok(restored?)
 }
 
+/// Returns when the user quits, or with the signal that ends it.
 fn follow(
     terminal: &mut DefaultTerminal,
     mut app: App,
     events: &Receiver<Event>,
-) -> std::io::Result<()> {
+) -> std::io::Result<Option<i32>> {
     while !app.has_quit {
         terminal.draw(|frame| draw::screen(frame, &mut app))?;
         let patience = if app.pending.is_empty() {
@@ -76,9 +93,10 @@ fn follow(
         match events.recv_timeout(patience) {
             Ok(Event::Input(input, at)) => keys::handle(&mut app, input?, at),
             Ok(Event::News(news)) => app.hear(news),
+            Ok(Event::Signal(signal)) => return Ok(Some(signal)),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => break,
         }
     }
-    Ok(())
+    Ok(None)
 }

@@ -6,7 +6,7 @@ use holdpoint_approvals::Save;
 use holdpoint_policy::Scope;
 
 use crate::Home;
-use crate::channels::wrap::wrap;
+use crate::channels::wrap::{line, wrap};
 use crate::present::{Line, Review, Span, Style, describe_pattern, short_path};
 
 /// Columns before each row, in which its [`Part`] shows.
@@ -145,23 +145,11 @@ impl Page {
                 .chain(std::iter::repeat(continued))
                 .zip(wrap(line, width))
         };
-        let text = |part, style, text: &str| {
-            rows(
-                part,
-                &[Span {
-                    text: text.to_owned(),
-                    style,
-                }],
-            )
-        };
+        let text = |part, style, text: &str| rows(part, &line(style, text));
         let review = &self.review;
 
-        let mut page: Vec<_> = text(
-            Part::Heading,
-            Style::Plain,
-            &format!("{} in {}", review.who, self.folder),
-        )
-        .collect();
+        let asker = format!("{} in {}", review.who, self.folder);
+        let mut page: Vec<_> = text(Part::Heading, Style::Plain, &asker).collect();
         page.extend(
             review
                 .warning
