@@ -84,10 +84,15 @@ fn holdpoint(
         layers: vec![layer],
         ..Sources::default()
     };
+    let home = project.parent().ok_or("no home")?.display().to_string();
     let places = Places {
-        home: project.parent().ok_or("no home")?.display().to_string(),
         temp: "/tmp".to_owned(),
-        ..Places::default()
+        state: vec![format!("{home}/.local/state/holdpoint")],
+        policy_files: vec![
+            "/etc/holdpoint/policy.toml".to_owned(),
+            format!("{home}/.config/holdpoint/policy.toml"),
+        ],
+        home,
     };
     let policy = Policy::new(sources, places);
     let call = |input| Call::new("bench", "bench", project, Intent::of(kind, input));

@@ -1,8 +1,11 @@
 //! The caller's disk as the engine sees it, and paths resolved on it as the kernel would.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use foldhash::fast::RandomState;
 use holdpoint_shell::{Disk, FileKind, RealDisk};
 
 use crate::pattern::{PathTarget, below};
@@ -58,6 +61,48 @@ impl Disk for RootedDisk {
     }
 }
 
+/// A disk for the length of one call, whose paths tend to share their folders.
+pub(crate) struct Glimpse<'a> {
+    disk: &'a dyn Disk,
+    kinds: RefCell<HashMap<OsString, Option<FileKind>, RandomState>>,
+}
+
+impl<'a> Glimpse<'a> {
+    /// Bounds the memory that one call can take.
+    const MAX_PATHS: usize = 1000;
+
+    pub fn of(disk: &'a dyn Disk) -> Self {
+        let kinds = RefCell::default();
+        Self { disk, kinds }
+    }
+}
+
+impl Disk for Glimpse<'_> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
+        let mut kinds = self.kinds.borrow_mut();
+        if let Some(kind) = kinds.get(path.as_os_str()) {
+            return *kind;
+        }
+        let kind = self.disk.kind(path);
+        if kinds.len() < Self::MAX_PATHS {
+            kinds.insert(path.into(), kind);
+        }
+        kind
+    }
+
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        self.disk.link_target(path)
+    }
+
+    fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>> {
+        self.disk.list(folder, limit)
+    }
+
+    fn read(&self, path: &Path) -> Option<String> {
+        self.disk.read(path)
+    }
+}
+
 /// A path after resolution.
 pub(crate) struct Resolved {
     pub target: PathTarget,
@@ -74,14 +119,16 @@ pub(crate) fn resolve(
     known: &str,
     follow_last: bool,
 ) -> Option<Resolved> {
-    let (mut real, mut waiting) = match below(path, known) {
-        Some(rest) => (known.trim_end_matches('/').to_owned(), rest.to_owned()),
-        None => (String::new(), path.to_owned()),
-    };
+    let mut real = String::with_capacity(path.len() + 1);
+    let mut rest = path;
+    if let Some(within) = below(path, known) {
+        real.push_str(known.trim_end_matches('/'));
+        rest = within;
+    }
+    let mut waiting;
     let mut aliases = Vec::new();
     let mut kind = Some(FileKind::Folder);
     let mut links = 0;
-    let mut rest = waiting.as_str();
     while !rest.is_empty() {
         let name;
         (name, rest) = rest.split_once('/').unwrap_or((rest, ""));

@@ -1,10 +1,12 @@
 //! Finds the few patterns that could match a subject, so that cost doesn't grow with their number.
 //!
-//! A subject is cut into tokens: words, path segments, a host. Each pattern names some text that a
-//! token must be, start with or end with, and is filed under the rarest of those.
+//! A subject is cut into tokens at slashes, blanks and `=`. Each pattern names some text that a
+//! token must be, start with, end with or hold, and is filed under the rarest of those.
 
-use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::collections::{BTreeMap, HashMap};
+use std::iter::repeat;
+
+use foldhash::fast::FixedState;
 
 use crate::pattern::{Target, glob};
 
@@ -13,97 +15,135 @@ use crate::pattern::{Target, glob};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
     part: Part,
+    initial: Initials,
     hash: u64,
 }
 
-/// Which bytes of a token.
+/// The ways in which a pattern can match, each with the keys that are all there if it does.
+pub(crate) type Ways = Vec<Vec<Key>>;
+
+/// Which bytes of a token. The order is from the quickest to look up to the slowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
     Whole,
     First(usize),
     Last(usize),
+    Anywhere(usize),
 }
+
+/// A set of first bytes, which rules out most texts before they are hashed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Initials(u64);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Index {
     filed: ByHash<Vec<usize>>,
-    parts: Vec<Part>,
+    /// The parts that the keys name, and what those keys start with.
+    parts: Vec<(Part, Initials)>,
     /// Patterns without any key, which are always candidates.
     unfiled: Vec<usize>,
 }
 
-type ByHash<T> = HashMap<u64, T, BuildHasherDefault<Prehashed>>;
+type ByHash<T> = HashMap<u64, T, FixedState>;
+
+fn is_separator(byte: u8) -> bool {
+    matches!(byte, b'/' | b' ' | b'=')
+}
+
+fn loosen(byte: u8) -> u8 {
+    match byte {
+        b'-' | b'.' => b'_',
+        _ => byte.to_ascii_lowercase(),
+    }
+}
 
 impl Key {
-    pub fn whole(text: &str) -> Self {
-        Self::new(Part::Whole, glob::fold(text).as_bytes())
-    }
-
-    /// The keys of whatever `glob` matches: its literal start and end, or all of it.
+    /// The keys of whatever `glob` matches, if that starts and ends where tokens do.
     pub fn of_glob(glob: &str) -> Vec<Self> {
-        let glob = glob::fold(glob);
-        let mut literals = glob.split(glob::SPECIAL);
-        let first = literals.next().unwrap_or_default();
-        let ends = match literals.next_back() {
-            None => vec![(Part::Whole, first)],
-            Some(last) => vec![
-                (Part::First(first.len()), first),
-                (Part::Last(last.len()), last),
-            ],
-        };
-        let ends = ends.into_iter().filter(|(_, text)| !text.is_empty());
-        ends.map(|(part, text)| Self::new(part, text.as_bytes()))
-            .collect()
-    }
-
-    /// FNV-1a, which is quick on short texts.
-    fn new(part: Part, bytes: &[u8]) -> Self {
-        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        let seed = match part {
-            Part::Whole => 0,
-            Part::First(_) => 1,
-            Part::Last(_) => 2,
-        };
-        let loosen = |&byte| {
-            if byte == b'-' || byte == b'.' {
-                b'_'
-            } else {
-                byte
+        let mut glob = glob::fold(glob);
+        // What stands in brackets may be a set, and no literal text.
+        if let Some((before, rest)) = glob.split_once('[') {
+            let after = rest.rsplit_once(']').map_or("", |(_, after)| after);
+            glob = format!("{before}*{after}").into();
+        }
+        let mut keys = Vec::new();
+        for token in glob.split(|c| u8::try_from(c).is_ok_and(is_separator)) {
+            let last = token.matches(glob::SPECIAL).count();
+            let literals = token.split(glob::SPECIAL).enumerate();
+            for (at, text) in literals.filter(|(_, text)| !text.is_empty()) {
+                let part = match (at == 0, at == last) {
+                    (true, true) => Part::Whole,
+                    (true, false) => Part::First(text.len()),
+                    (false, true) => Part::Last(text.len()),
+                    (false, false) => Part::Anywhere(text.len()),
+                };
+                keys.push(Self {
+                    part,
+                    initial: Initials::of(text.as_bytes()),
+                    hash: part.hash(text.as_bytes()),
+                });
             }
-        };
-        let start = mix(0xcbf2_9ce4_8422_2325, seed);
-        let hash = bytes.iter().map(loosen).fold(start, mix);
-        Self { part, hash }
+        }
+        keys
     }
 }
 
 impl Part {
-    fn of(self, token: &[u8]) -> Option<&[u8]> {
+    fn visit(self, token: &[u8], mut visit: impl FnMut(&[u8])) {
         match self {
-            Self::Whole => Some(token),
-            Self::First(length) => token.get(..length),
-            Self::Last(length) => token.get(token.len().checked_sub(length)?..),
+            Self::Whole => visit(token),
+            Self::First(length) => token.get(..length).into_iter().for_each(visit),
+            Self::Last(length) => token
+                .windows(length)
+                .next_back()
+                .into_iter()
+                .for_each(visit),
+            Self::Anywhere(length) => token.windows(length).for_each(visit),
         }
+    }
+
+    /// FNV-1a, which can loosen each byte as it goes.
+    fn hash(self, text: &[u8]) -> u64 {
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+        let seed = match self {
+            Self::Whole => 0,
+            Self::First(_) => 1,
+            Self::Last(_) => 2,
+            Self::Anywhere(_) => 3,
+        };
+        let start = mix(0xcbf2_9ce4_8422_2325, seed);
+        text.iter().copied().map(loosen).fold(start, mix)
+    }
+}
+
+impl Initials {
+    fn of(text: &[u8]) -> Self {
+        Self(text.first().map_or(0, |&byte| 1 << (loosen(byte) % 64)))
+    }
+
+    fn admits(self, text: &[u8]) -> bool {
+        self.0 & Self::of(text).0 != 0
     }
 }
 
 impl Index {
-    /// Files each pattern, by its position, under one of its keys.
-    pub fn new(keys_of_patterns: impl Iterator<Item = Vec<Key>>) -> Self {
-        let keys_of_patterns: Vec<Vec<Key>> = keys_of_patterns.collect();
+    /// Files each pattern, by its position, under one key for each of its ways.
+    pub fn new(patterns: impl Iterator<Item = Ways>) -> Self {
+        let numbered = |(position, ways): (usize, Ways)| repeat(position).zip(ways);
+        let ways: Vec<(usize, Vec<Key>)> = patterns.enumerate().flat_map(numbered).collect();
         let mut uses = ByHash::<usize>::default();
-        for key in keys_of_patterns.iter().flatten() {
+        for key in ways.iter().flat_map(|(_, keys)| keys) {
             *uses.entry(key.hash).or_default() += 1;
         }
         let mut index = Self::default();
-        let mut parts = BTreeSet::new();
-        for (position, keys) in keys_of_patterns.iter().enumerate() {
+        let mut parts = BTreeMap::<Part, Initials>::new();
+        for (position, keys) in ways {
             let rarest = keys
                 .iter()
                 .min_by_key(|key| (uses.get(&key.hash), key.part));
             match rarest {
                 Some(key) => {
-                    parts.insert(key.part);
+                    parts.entry(key.part).or_default().0 |= key.initial.0;
                     index.filed.entry(key.hash).or_default().push(position);
                 }
                 None => index.unfiled.push(position),
@@ -115,38 +155,90 @@ impl Index {
 
     /// The positions of the patterns that could match, in order.
     pub fn candidates(&self, target: Target<'_>) -> Vec<usize> {
-        let mut found = self.unfiled.clone();
-        if self.filed.is_empty() {
-            return found;
-        }
         let mut hits = Vec::new();
-        target.tokens(|token| {
-            let token = glob::fold(token);
-            for &part in &self.parts {
-                let key = part.of(token.as_bytes()).map(|text| Key::new(part, text));
-                hits.extend(key.and_then(|key| self.filed.get_key_value(&key.hash)));
+        target.spellings(|text| {
+            // ASCII is folded as it is hashed.
+            let text = if text.is_ascii() {
+                text.into()
+            } else {
+                glob::fold(text)
+            };
+            for token in text.as_bytes().split(|&byte| is_separator(byte)) {
+                for &(part, initials) in &self.parts {
+                    part.visit(token, |piece| {
+                        if initials.admits(piece) {
+                            hits.extend(self.filed.get_key_value(&part.hash(piece)));
+                        }
+                    });
+                }
             }
         });
         hits.sort_unstable_by_key(|(hash, _)| *hash);
         hits.dedup_by_key(|(hash, _)| *hash);
+        let mut found = self.unfiled.clone();
         found.extend(hits.into_iter().flat_map(|(_, positions)| positions));
         found.sort_unstable();
+        found.dedup();
         found
     }
 }
 
-/// Passes on a key that is a hash already.
-#[derive(Default)]
-struct Prehashed(u64);
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use holdpoint_shell::Fit;
 
-impl Hasher for Prehashed {
-    fn finish(&self) -> u64 {
-        // The table picks a bucket by the low bits, which FNV mixes least.
-        self.0 ^ (self.0 >> 32)
+    use crate::lint::samples::{BASES, Sample};
+    use crate::rule::RuleSet;
+    use crate::{Effect, Kind, Rule, Syntax};
+
+    const PROGRAMS: &str = "npm git python3 /bin/rm rm ./a.sh * *m";
+    const WORDS: &str = "i install push a a/b ./a a/ ~/a /home/user/a A.b É -f --env=a --env 'a b' \
+        * * a* *a *a* a/* ?/b $X";
+    const NAMES: &str = "a b ab A.b a-b a_b É a=b a b * ** a* *b *a* ? [ab] a[!=]b {a,b}";
+
+    fn draw(rng: &mut Rng, kind: Kind) -> String {
+        let count = rng.usize(..3);
+        let mut pick = |list: &'static str| {
+            let words: Vec<&str> = list.split_whitespace().collect();
+            rng.choice(words).unwrap()
+        };
+        let (first, rest, separator) = match kind {
+            Kind::Shell => (pick(PROGRAMS), WORDS, " "),
+            Kind::Fetch => (pick("a.b *.b x.a.b * https://a.b"), NAMES, "/"),
+            _ => (pick(NAMES), NAMES, "/"),
+        };
+        let rest = (0..count).flat_map(|_| [separator, pick(rest)]);
+        [first].into_iter().chain(rest).collect()
     }
 
-    fn write(&mut self, bytes: &[u8]) {
-        let shift_in = |hash: u64, byte: &u8| hash.rotate_left(8) ^ u64::from(*byte);
-        self.0 = bytes.iter().fold(self.0, shift_in);
+    /// A set of a few rules files each under one key, so many sets are needed to try every key.
+    #[test]
+    fn no_rule_that_fits_is_hidden() {
+        let mut rng = Rng::with_seed(1);
+        let mut found = 0;
+        for kind in Kind::ALL.repeat(100) {
+            let rules = (0..30).filter_map(|_| {
+                let effect = rng.choice([Effect::Allow, Effect::Deny])?;
+                let syntax = rng.choice([Syntax::Native, Syntax::Wildcard])?;
+                Rule::new(effect, kind, &draw(&mut rng, kind), syntax).ok()
+            });
+            let set = RuleSet::new(rules.collect());
+            for _ in 0..30 {
+                let text = draw(&mut rng, kind).replace('*', "ab");
+                let Some(sample) = Sample::new(kind, &text) else {
+                    continue;
+                };
+                sample.with_target(|target| {
+                    let fits = |rule: &&Rule| rule.fit(target, &BASES) != Fit::No;
+                    let all = set.rules().iter().filter(fits).map(|rule| &rule.pattern);
+                    let indexed = set.fitting(target, &BASES).map(|(rule, _)| &rule.pattern);
+                    let indexed: Vec<_> = indexed.collect();
+                    assert_eq!(indexed, all.collect::<Vec<_>>(), "{kind} {text}");
+                    found += indexed.len();
+                });
+            }
+        }
+        assert!(found > 5_000, "{found}");
     }
 }

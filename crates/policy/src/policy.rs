@@ -8,7 +8,7 @@ use holdpoint_shell::{Declarations, Disk, RealDisk};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{NoDisk, RootedDisk};
+use crate::disk::{Glimpse, NoDisk, RootedDisk};
 use crate::options::Options;
 use crate::rule::RuleSet;
 use crate::{
@@ -203,6 +203,7 @@ impl Policy {
             let reason = format!("No policy file has a [profile.{name}].");
             return Verdict::refusal(call, ReasonCode::UnknownProfile, reason);
         }
+        let disk = &Glimpse::of(disk);
         let mut verdict = judge::judge(self, self.profile_of(call), call, context, disk);
         // An agent picks its sub-agents' names, so a profile of that name can only tighten.
         if let Some(name) = call

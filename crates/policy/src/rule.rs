@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use holdpoint_shell::Fit;
 
-use crate::index::{Index, Key};
+use crate::index::{Index, Ways};
 use crate::pattern::{ArgumentPattern, Bases, Matcher, Specificity, Syntax, Target};
 use crate::{Effect, Kind, Pattern, Quorum, RuleRef, ToolClass};
 
@@ -143,9 +143,9 @@ impl Rule {
         specificity
     }
 
-    fn keys(&self) -> Vec<Key> {
+    fn keys(&self) -> Ways {
         if self.conditions.whole_line {
-            return Vec::new();
+            return vec![Vec::new()];
         }
         self.matcher.keys()
     }
@@ -184,9 +184,10 @@ impl RuleSet {
         Self {
             index: Index::new(rules.iter().map(Rule::keys)),
             by_program: Index::new(commands.map(|rule| match rule.effect {
-                _ if rule.conditions.whole_line => Vec::new(),
-                Effect::Allow => rule.keys(),
-                Effect::Ask | Effect::Deny => rule.matcher.program_keys(),
+                Effect::Ask | Effect::Deny if !rule.conditions.whole_line => {
+                    rule.matcher.program_keys()
+                }
+                _ => rule.keys(),
             })),
             first_objection: rules.iter().position(|rule| rule.effect != Effect::Allow),
             rules,

@@ -27,8 +27,10 @@ pub struct Command {
     pub scripts: Vec<PathBuf>,
     /// Given a terminal, it would sit there and run what is typed: a shell, a REPL, `ssh HOST`.
     pub interactive: bool,
-    /// The words with git's global options, if there are any.
+    /// The words with git's global options, or with `tar xf` as `tar -x -f`, if those differ.
     pub(crate) full_words: Option<Vec<Word>>,
+    /// The usual names of the subcommands that it spells otherwise: `install` for `npm i`.
+    pub(crate) renamed: Vec<&'static str>,
     /// The variables that the line sets for it.
     pub(crate) environment: Vec<(String, Option<String>)>,
     pub(crate) reuse: Reuse,
@@ -115,6 +117,17 @@ impl Command {
     pub fn program(&self) -> Option<&str> {
         let word = self.words.first().filter(|word| word.known)?;
         Some(table::usual_name(&word.text))
+    }
+
+    /// Every text that a word of a pattern could fit: its words, and the usual names of its
+    /// program and subcommands.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        let names = self
+            .program()
+            .into_iter()
+            .chain(self.renamed.iter().copied());
+        let words = self.words.iter().chain(self.full_words.iter().flatten());
+        names.chain(words.map(|word| word.text.as_str()))
     }
 
     /// The command, quoted where a shell would need it.

@@ -3,7 +3,7 @@
 use crate::wildcard::{Wildcard, wildcard};
 
 /// The files that a recursive program picks, and those that it passes over.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Globs for a file's name, of which one must match. Empty means every file.
     pub names: Vec<String>,

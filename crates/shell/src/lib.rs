@@ -25,7 +25,7 @@ pub use analysis::{Access, Analysis, Fetch, Finding, Guard, Mode, Place, Reach};
 pub use command::{Command, Doubt, Nature, Remote, Word};
 pub use disk::{Disk, FileKind, RealDisk};
 pub use filter::Filter;
-pub use pattern::{Fit, Pattern};
+pub use pattern::{Fit, Pattern, quote_word};
 pub use wildcard::wildcard;
 
 /// Where a command line would run.
@@ -47,7 +47,7 @@ pub struct Surroundings<'a> {
 }
 
 /// What a user adds to the table of programs.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Declarations {
     /// Leading words after which another command follows, such as `rtk` or `mise exec --`.
     /// A `*` stands for one word: `retry -n *`.

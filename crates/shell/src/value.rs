@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use crate::filter::Filter;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
     Known(String),
     Unknown(Rc<Unknown>),
 }
 
 /// Text that is not known in full.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Unknown {
     pub(crate) shape: Shape,
     /// The text that it is known to start with.
@@ -29,7 +29,7 @@ pub(crate) struct Unknown {
     pub(crate) secret: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Shape {
     Integer,
     /// Known text around integers.
@@ -47,7 +47,7 @@ pub(crate) enum Shape {
 }
 
 /// The paths that `find`, `git ls-files` or a large glob would list.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Found {
     /// The working folder that the listed paths start from.
     pub(crate) folder: Option<Rc<Path>>,

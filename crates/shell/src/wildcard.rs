@@ -14,7 +14,12 @@ enum Step {
 
 /// A pattern for one name or word. Its wildcards match `/` too.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Wildcard(Vec<Step>);
+pub(crate) struct Wildcard {
+    /// The characters before the first wildcard.
+    start: String,
+    /// The first wildcard, and all that follows.
+    steps: Vec<Step>,
+}
 
 /// Whether `text` matches the glob `pattern`: `*`, `?`, `[a-z]`, `[!x]` and `\` escapes. Neither
 /// `/` nor a leading dot is special.
@@ -43,7 +48,7 @@ impl Wildcard {
                 '\\' => compiled.push(chars.next().unwrap_or('\\'), false),
                 '[' if may_close => match set(chars.as_str()) {
                     Some((step, rest)) => {
-                        compiled.0.push(step);
+                        compiled.steps.push(step);
                         chars = rest.chars();
                     }
                     None => {
@@ -57,42 +62,74 @@ impl Wildcard {
         compiled
     }
 
+    pub(crate) fn literal(text: &str) -> Self {
+        Self {
+            start: text.to_owned(),
+            steps: Vec::new(),
+        }
+    }
+
     /// Appends a character, which is a wildcard only if `active`.
     pub(crate) fn push(&mut self, c: char, active: bool) {
-        if active && c == '*' && self.0.last() == Some(&Step::AnyText) {
-            return;
+        match c {
+            '*' if active && self.steps.last() == Some(&Step::AnyText) => {}
+            '*' if active => self.steps.push(Step::AnyText),
+            '?' if active => self.steps.push(Step::AnyChar),
+            _ if self.is_literal() => self.start.push(c),
+            _ => self.steps.push(Step::Char(c)),
         }
-        self.0.push(match c {
-            '*' if active => Step::AnyText,
-            '?' if active => Step::AnyChar,
-            _ => Step::Char(c),
-        });
+    }
+
+    /// Appends text without wildcards.
+    pub(crate) fn push_literal(&mut self, text: &str) {
+        if self.is_literal() {
+            self.start.push_str(text);
+        } else {
+            self.steps.extend(text.chars().map(Step::Char));
+        }
     }
 
     /// The characters before the first wildcard.
-    pub(crate) fn literal_prefix(&self) -> impl Iterator<Item = char> {
-        self.0.iter().map_while(|step| match step {
-            Step::Char(c) => Some(*c),
-            _ => None,
-        })
+    pub(crate) fn start(&self) -> &str {
+        &self.start
     }
 
-    /// The pattern without its first `count` characters.
-    pub(crate) fn after(&self, count: usize) -> Self {
-        Self(self.0.iter().skip(count).cloned().collect())
+    /// The pattern without the first `length` bytes of its start.
+    pub(crate) fn after(&self, length: usize) -> Self {
+        Self {
+            start: self.start.get(length..).unwrap_or_default().to_owned(),
+            steps: self.steps.clone(),
+        }
+    }
+
+    /// Its literal text, with a `*` for each wildcard.
+    pub(crate) fn outline(&self) -> String {
+        let rest = self.steps.iter().map(|step| match step {
+            Step::Char(c) => *c,
+            _ => '*',
+        });
+        self.start.chars().chain(rest).collect()
     }
 
     pub(crate) fn literal_count(&self) -> usize {
         let is_literal = |step: &&Step| matches!(step, Step::Char(_));
-        self.0.iter().filter(is_literal).count()
+        self.start.chars().count() + self.steps.iter().filter(is_literal).count()
     }
 
     pub(crate) fn is_literal(&self) -> bool {
-        self.literal_count() == self.0.len()
+        self.steps.is_empty()
+    }
+
+    /// Whether any text at all may follow its start.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        matches!(self.steps.as_slice(), [Step::AnyText])
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {
-        let (mut steps, mut chars) = (self.0.iter(), text.chars());
+        let Some(rest) = text.strip_prefix(&self.start) else {
+            return false;
+        };
+        let (mut steps, mut chars) = (self.steps.iter(), rest.chars());
         // Only the last `*` ever needs to take more.
         let mut retry = None;
         loop {

@@ -81,29 +81,30 @@ pub(crate) fn check_command<'p>(
     is_holdpoint: bool,
     places: &Places,
 ) -> Option<Ruling<'p>> {
-    let words: Vec<&str> = command.words.iter().map(|word| &*word.text).collect();
-    let (program, arguments) = words.split_first()?;
+    let (program, arguments) = command.words.split_first()?;
+    let program = program.text.as_str();
+    let arguments = || arguments.iter().map(|word| word.text.as_str());
     if is_holdpoint || names_us(program) {
         return administers(command).then(|| denial(ON_COMMANDS));
     }
     if command.nature < Nature::RunsCode {
         return None;
     }
-    if (places.state.iter()).any(|state| arguments.iter().any(|word| word.contains(state))) {
+    if (places.state.iter()).any(|state| arguments().any(|word| word.contains(state))) {
         return Some(denial(ON_STATE));
     }
     // The table of programs can't know every wrapper, so the words are searched as well.
     let mut pieces = Vec::new();
-    for word in arguments {
+    for word in arguments() {
         let is_code = command.nature == Nature::RunsCode || word.starts_with(PROGRAM);
         if is_code && word.contains(PROGRAM) {
             let is_separator = |c: char| c.is_whitespace() || "\"'`,;()[]|&".contains(c);
             pieces.extend(word.split(is_separator).filter(|piece| !piece.is_empty()));
-        } else if *word != "--" {
+        } else if word != "--" {
             pieces.push(word);
         }
     }
-    let before = std::iter::once(program).chain(&pieces);
+    let before = std::iter::once(&program).chain(&pieces);
     let mut triples = before.zip(&pieces).zip(pieces.iter().skip(1));
     let runs_us = |((before, name), next): ((&&str, &&str), &&str)| {
         names_us(name) && ADMINISTERING.contains(next) && !matches!(*before, "-p" | "--package")
@@ -112,7 +113,7 @@ pub(crate) fn check_command<'p>(
 }
 
 pub(crate) fn names_us(program: &str) -> bool {
-    let name = program.rsplit('/').next().unwrap_or(program);
+    let name = program.rsplit(['/']).next().unwrap_or(program);
     name.eq_ignore_ascii_case(PROGRAM)
 }
 

@@ -1,7 +1,7 @@
 //! Finds rules that don't do what their author meant: they never win, never match, or allow all.
 
 mod breadth;
-mod samples;
+pub(crate) mod samples;
 
 use holdpoint_shell::Fit;
 use serde::Serialize;

@@ -60,7 +60,7 @@ impl Sample {
         samples
     }
 
-    fn new(kind: Kind, text: &str) -> Option<Self> {
+    pub fn new(kind: Kind, text: &str) -> Option<Self> {
         Some(match kind {
             Kind::Shell => {
                 let surroundings = Surroundings {

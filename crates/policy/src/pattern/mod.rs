@@ -22,7 +22,7 @@ pub(crate) use self::path_target::{Bases, PathTarget, below};
 use self::text::TextPattern;
 use self::url::UrlPattern;
 pub(crate) use self::url::UrlTarget;
-use crate::index::Key;
+use crate::index::{Key, Ways};
 use crate::{Effect, Kind, ToolClass};
 
 /// Spaces that don't part words, and characters without width.
@@ -101,8 +101,11 @@ impl Matcher {
             return Err("a pattern can't be empty".to_owned());
         }
         // Pasted from a page, it would look right and never match.
-        let is_name = matches!(kind, Kind::Shell | Kind::Tool) && !text.contains(['\'', '"']);
-        if let Some(unseen) = text.chars().find(|c| is_name && UNSEEN.contains(c)) {
+        if matches!(kind, Kind::Shell | Kind::Tool)
+            && !text.is_ascii()
+            && !text.contains(['\'', '"'])
+            && let Some(unseen) = text.chars().find(|c| UNSEEN.contains(c))
+        {
             let code = u32::from(unseen);
             return Err(format!("it holds the invisible character U+{code:04X}"));
         }
@@ -152,16 +155,13 @@ impl Matcher {
         }
     }
 
-    /// Keys of which each is among the [`Target::tokens`] of whatever this pattern fits.
-    pub fn keys(&self) -> Vec<Key> {
+    /// What is in the [`Target::spellings`] of whatever this pattern fits.
+    pub fn keys(&self) -> Ways {
         match &self.form {
-            Form::Shell(pattern) => {
-                let words = pattern.program().into_iter().chain(pattern.keywords());
-                words.map(Key::whole).collect()
-            }
+            Form::Shell(pattern) => vec![shell_keys(pattern, self.wide)],
             Form::Path(pattern) => pattern.keys(),
-            Form::Url(pattern) => pattern.keys(),
-            Form::Name(pattern) => pattern.split('/').flat_map(Key::of_glob).collect(),
+            Form::Url(pattern) => vec![pattern.keys()],
+            Form::Name(pattern) => vec![Key::of_glob(pattern)],
             Form::Text(pattern) => pattern.keys(),
         }
     }
@@ -175,12 +175,26 @@ impl Matcher {
     }
 
     /// Like [`Self::keys`], for a command of which only the program is sure to be known.
-    pub fn program_keys(&self) -> Vec<Key> {
+    pub fn program_keys(&self) -> Ways {
         match &self.form {
-            Form::Shell(pattern) => pattern.program().into_iter().map(Key::whole).collect(),
+            Form::Shell(pattern) => vec![program_keys(pattern)],
+            Form::Text(pattern) => pattern.program_keys(),
             _ => self.keys(),
         }
     }
+}
+
+fn shell_keys(pattern: &holdpoint_shell::Pattern, wide: bool) -> Vec<Key> {
+    let keys = |clues: &[String]| clues.iter().flat_map(|clue| Key::of_glob(clue)).collect();
+    if wide {
+        [program_keys(pattern), keys(pattern.clues_when_caught())].concat()
+    } else {
+        keys(&pattern.clues_when_covered())
+    }
+}
+
+fn program_keys(pattern: &holdpoint_shell::Pattern) -> Vec<Key> {
+    pattern.program().map(Key::of_glob).unwrap_or_default()
 }
 
 /// Hosts turn the punctuation in a tool's name into `_`, so a deny or an ask does too.
@@ -203,17 +217,14 @@ pub fn name_matches(pattern: &str, name: &str) -> bool {
 }
 
 impl Target<'_> {
-    /// Visits the pieces by which rules are looked up.
-    pub fn tokens(self, mut visit: impl FnMut(&str)) {
+    /// Visits the texts by which rules are looked up.
+    pub fn spellings(self, mut visit: impl FnMut(&str)) {
         match self {
-            Self::Command(command) => {
-                command.program().into_iter().for_each(&mut visit);
-                command.words.iter().for_each(|word| visit(&word.text));
-            }
+            Self::Command(command) => command.spellings().for_each(visit),
             Self::Line(_) => {}
-            Self::Path(path) => path.spellings().flat_map(|s| s.split('/')).for_each(visit),
-            Self::Url(url) => url.tokens().for_each(visit),
-            Self::Tool(tool) => tool.name.split('/').for_each(visit),
+            Self::Path(path) => path.spellings().for_each(visit),
+            Self::Url(url) => url.spellings().into_iter().for_each(visit),
+            Self::Tool(tool) => visit(tool.name),
         }
     }
 }

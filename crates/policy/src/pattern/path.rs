@@ -3,7 +3,7 @@
 use super::{Bases, PathTarget, Specificity, glob};
 use crate::Effect;
 use crate::disk::normalise;
-use crate::index::Key;
+use crate::index::{Key, Ways};
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathPattern {
@@ -146,17 +146,12 @@ impl PathPattern {
             .collect()
     }
 
-    pub fn keys(&self) -> Vec<Key> {
+    pub fn keys(&self) -> Ways {
         let keys_of = |glob: &PathGlob| -> Vec<Key> {
             let texts = glob.segments.iter().map(Segment::text);
             texts.flat_map(Key::of_glob).collect()
         };
-        let shared = |mut keys: Vec<Key>, others: Vec<Key>| {
-            keys.retain(|key| others.contains(key));
-            keys
-        };
-        let keys = self.alternatives.iter().map(keys_of);
-        keys.reduce(shared).unwrap_or_default()
+        self.alternatives.iter().map(keys_of).collect()
     }
 }
 

@@ -4,9 +4,9 @@
 use holdpoint_shell::{Command, Fit, Pattern as ShellPattern};
 use regex::Regex;
 
-use super::{Bases, PathTarget, Specificity, Target, below, glob};
+use super::{Bases, PathTarget, Specificity, Target, below, glob, program_keys, shell_keys};
 use crate::Kind;
-use crate::index::Key;
+use crate::index::{Key, Ways};
 
 #[derive(Clone, Debug)]
 pub(super) enum TextPattern {
@@ -144,25 +144,38 @@ impl TextPattern {
         }
     }
 
-    pub fn keys(&self) -> Vec<Key> {
-        let Self::Wildcard { kind, glob, .. } = self else {
-            return Vec::new();
+    pub fn keys(&self) -> Ways {
+        let Self::Wildcard {
+            kind,
+            glob,
+            by_words,
+        } = self
+        else {
+            return vec![Vec::new()];
         };
-        match kind {
-            Kind::Shell => {
-                let first = glob.split(' ').next().unwrap_or_default();
-                let stem = first.trim_end_matches('*');
-                let is_name = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.');
-                let key = stem.chars().all(is_name).then(|| Key::of_glob(first));
-                key.unwrap_or_default()
-            }
-            Kind::Read | Kind::Write | Kind::Tool => {
-                let pieces = glob.split('/').filter(|piece| *piece != "~");
-                pieces.flat_map(Key::of_glob).collect()
-            }
-            Kind::Fetch => Vec::new(),
-        }
+        let as_text = match kind {
+            Kind::Shell => command_keys(glob),
+            Kind::Read | Kind::Write => Key::of_glob(glob.trim_start_matches('~')),
+            Kind::Fetch | Kind::Tool => Key::of_glob(glob),
+        };
+        let by_words = by_words.iter().map(|words| shell_keys(words, true));
+        by_words.chain([as_text]).collect()
     }
+
+    /// The keys of a deny or an ask, for a command with an unknown word.
+    pub fn program_keys(&self) -> Ways {
+        let Self::Wildcard { glob, by_words, .. } = self else {
+            return vec![Vec::new()];
+        };
+        let as_text = command_keys(glob.split(' ').next().unwrap_or_default());
+        let by_words = by_words.as_deref().map(program_keys);
+        by_words.into_iter().chain([as_text]).collect()
+    }
+}
+
+/// Quotes may be those that [`Command::text`] adds, which are in no word of the command.
+fn command_keys(glob: &str) -> Vec<Key> {
+    Key::of_glob(&glob.replace('\'', "*"))
 }
 
 /// The error is the one line that names the cause.

@@ -49,9 +49,15 @@ impl UrlTarget {
         })
     }
 
-    pub(super) fn tokens(&self) -> impl Iterator<Item = &str> {
-        let path = self.url.path().split('/').chain(self.loose_path.split('/'));
-        std::iter::once(self.host.as_str()).chain(path)
+    pub(super) fn spellings(&self) -> [&str; 5] {
+        let (url, query) = (&self.url, self.url.query().unwrap_or_default());
+        [
+            url.as_str(),
+            &self.host,
+            url.path(),
+            &self.loose_path,
+            query,
+        ]
     }
 
     /// A server that decodes before it resolves `..` would leave the path that the URL shows.
@@ -150,7 +156,9 @@ impl UrlPattern {
 
     pub fn keys(&self) -> Vec<Key> {
         let path = self.path.iter().flat_map(|path| path.split('/'));
-        let pieces = std::iter::once(self.host.as_str()).chain(path);
+        let pieces = std::iter::once(self.host.as_str())
+            .chain(path)
+            .chain(self.query.as_deref());
         pieces.flat_map(Key::of_glob).collect()
     }
 }

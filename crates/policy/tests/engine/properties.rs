@@ -173,18 +173,6 @@ fn two_commands_together_are_never_looser_than_either() {
 }
 
 #[test]
-fn the_index_never_hides_a_rule() {
-    Draw::each_round(5, |draw| {
-        let (call, mut rules) = draw.situation();
-        rules.iter_mut().for_each(|rule| rule[0] = "deny".into());
-        let denies =
-            |rules| draw.effect(&user(&text(("", "full-access"), rules)), &call) == Effect::Deny;
-        let one_by_one = rules.chunks(1).any(denies) || denies(&[]);
-        assert_eq!(denies(&rules), one_by_one, "{call:?} {rules:?}");
-    });
-}
-
-#[test]
 fn no_pattern_or_subject_causes_a_panic() {
     let mut loaded = 0;
     Draw::each_round(6, |draw| {

@@ -50,14 +50,14 @@ pub(super) fn align<'a>(
         many.resize(terms.len(), Fit::No);
         &mut many
     });
-    let leading = terms.iter().take_while(|term| term.is_rest).count();
+    let leading = terms.iter().take_while(|term| term.is_rest()).count();
     reached
         .iter_mut()
         .take(leading)
         .for_each(|it| *it = Fit::Yes);
     let mut at_start = Fit::Yes;
     for item in items {
-        if terms.last().is_some_and(|it| it.is_rest) && reached.last() == Some(&Fit::Yes) {
+        if terms.last().is_some_and(|it| it.is_rest()) && reached.last() == Some(&Fit::Yes) {
             return Fit::Yes;
         }
         let mut before_word = at_start;
@@ -70,7 +70,7 @@ pub(super) fn align<'a>(
                 before_word
             };
             before_word = *own;
-            after_word = if term.is_rest {
+            after_word = if term.is_rest() {
                 after_word.max(*own)
             } else if entering == Fit::No && *own == Fit::No {
                 Fit::No

@@ -5,21 +5,25 @@ mod remember;
 mod spelling;
 mod term;
 
+use std::sync::OnceLock;
+
 use crate::command::{Command, Doubt, Word};
 use crate::syntax::is_name;
-use crate::table;
+use crate::table::{self, Token};
 use align::{Item, align};
+pub use remember::quote_word;
 pub(crate) use remember::{exact, join, reusable};
 use spelling::Spelling;
 use term::Term;
 
 /// A pattern for one simple command, such as `cargo test *`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Pattern {
     /// The `NAME=value` words before the program.
     settings: Vec<Term>,
     terms: Vec<Term>,
-    spelling: Spelling,
+    /// Worked out when the pattern is first read as a deny or an ask.
+    spelling: OnceLock<Box<Spelling>>,
 }
 
 /// How a pattern fits a command.
@@ -42,9 +46,11 @@ impl From<bool> for Fit {
 impl Pattern {
     /// Reads a pattern. Quotes group words and make wildcards literal. The error names the cause.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut settings = term::split(text)?;
-        let is_setting = |term: &&Term| term.start.split_once('=').is_some_and(|it| is_name(it.0));
-        let mut terms = settings.split_off(settings.iter().take_while(is_setting).count());
+        let mut terms = term::split(text)?;
+        let is_setting =
+            |term: &&Term| term.start().split_once('=').is_some_and(|it| is_name(it.0));
+        let count = terms.iter().take_while(is_setting).count();
+        let mut settings: Vec<Term> = terms.drain(..count).collect();
         if terms.is_empty() {
             if settings.is_empty() {
                 return Err("a shell pattern can't be empty".to_owned());
@@ -53,7 +59,7 @@ impl Pattern {
             terms.append(&mut settings);
         }
         Ok(Self {
-            spelling: Spelling::new(&terms),
+            spelling: OnceLock::new(),
             settings,
             terms,
         })
@@ -62,20 +68,27 @@ impl Pattern {
     /// The key to index it by: it fits only commands with this [`Command::program`] or an unknown
     /// one. None if it can fit any program.
     pub fn program(&self) -> Option<&str> {
-        let first = self.terms.first().filter(|term| term.is_literal)?;
-        Some(table::usual_name(&first.start))
+        let first = self.terms.first().filter(|term| term.is_literal())?;
+        Some(table::usual_name(first.start()))
     }
 
-    /// Words that every command which it fits has, unless that has an unknown word.
-    pub fn keywords(&self) -> impl Iterator<Item = &str> {
-        self.spelling.keywords.iter().map(String::as_str)
+    /// Globs to index an allow by. If it covers a command, each matches a run of whole path
+    /// segments in one of the [`Command::spellings`].
+    pub fn clues_when_covered(&self) -> Vec<String> {
+        self.terms.iter().flat_map(Term::clues).collect()
+    }
+
+    /// The same for a deny or an ask, unless the command has an unknown word. A run may also start
+    /// after the `=` of a flag.
+    pub fn clues_when_caught(&self) -> &[String] {
+        &self.spelling().clues
     }
 
     /// Greater is more specific: the count of literal characters, then having no wildcard.
     pub fn specificity(&self) -> (usize, bool) {
         let all = || self.settings.iter().chain(&self.terms);
         let literal = all().map(|term| term.wildcard.literal_count()).sum();
-        (literal, all().all(|term| term.is_literal))
+        (literal, all().all(|term| term.is_literal()))
     }
 
     /// Reads it as an allow. `Maybe`: the words fit, but the command has a doubt that the pattern
@@ -111,9 +124,14 @@ impl Pattern {
         let mut fit = as_written(&command.words);
         fit = fit.max(command.full_words.as_ref().map_or(Fit::No, as_written));
         if fit != Fit::Yes {
-            fit = fit.max(self.spelling.catches(command.written_words()));
+            fit = fit.max(self.spelling().catches(command.written_words()));
         }
         fit.min(self.fits_environment(command))
+    }
+
+    fn spelling(&self) -> &Spelling {
+        let work_out = || Box::new(Spelling::new(&self.terms));
+        self.spelling.get_or_init(work_out)
     }
 
     fn fits_environment(&self, command: &Command) -> Fit {
@@ -127,8 +145,8 @@ impl Pattern {
 
     fn spells(&self, doubt: &Doubt) -> bool {
         self.settings.iter().chain(&self.terms).any(|term| {
-            let rest = term.start.strip_prefix(&doubt.name);
-            let is_whole_word = rest == Some("") && term.is_literal;
+            let rest = term.start().strip_prefix(&doubt.name);
+            let is_whole_word = rest == Some("") && term.is_literal();
             is_whole_word
                 || rest.is_some_and(|rest| rest.starts_with('='))
                     && term.fits_setting(&doubt.name, doubt.value.as_deref()) == Fit::Yes

@@ -11,12 +11,20 @@ const RUNNING_VERBS: [&str; 10] = [
     "run", "exec", "x", "eval", "shell", "do", "call", "start", "spawn", "with",
 ];
 
-fn quote(text: &str) -> Cow<'_, str> {
-    let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,^~".contains(c);
-    if !text.is_empty() && text.chars().all(is_plain) {
+/// `text` as one word of a pattern or of a command line, quoted only if it has to be.
+pub fn quote_word(text: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| {
+        c.is_alphanumeric()
+            || matches!(
+                c,
+                '-' | '_' | '.' | '/' | ':' | '=' | '@' | '%' | '+' | ',' | '^' | '~'
+            )
+    };
+    // `HEAD~1` is only text, but a shell would expand `~/a`.
+    if !text.is_empty() && !text.starts_with('~') && text.chars().all(is_plain) {
         text.into()
     } else {
-        format!("'{}'", text.replace('\'', r"'\''")).into()
+        ["'", &text.replace('\'', r"'\''"), "'"].concat().into()
     }
 }
 
@@ -28,7 +36,7 @@ pub(crate) fn join(words: &[Word]) -> String {
             text.push(' ');
         }
         text.push_str(&if word.known {
-            quote(&word.text)
+            quote_word(&word.text)
         } else {
             word.text.as_str().into()
         });
@@ -42,7 +50,10 @@ pub(crate) fn exact(command: &Command) -> Option<String> {
     } else {
         command.written_words()
     };
-    spell(command, words).filter(|it| command.reuse <= Reuse::Exact && covers(it, command))
+    if command.reuse > Reuse::Exact {
+        return None;
+    }
+    spell(command, words).filter(|it| spells_doubts(it, command))
 }
 
 pub(crate) fn reusable(command: &Command) -> Option<String> {
@@ -54,12 +65,13 @@ pub(crate) fn reusable(command: &Command) -> Option<String> {
         return None;
     }
     let kept = command.words.get(..kept_count(&command.words)?)?;
-    Some(spell(command, kept)? + " *").filter(|it| covers(it, command))
+    Some(spell(command, kept)? + " *").filter(|it| spells_doubts(it, command))
 }
 
 /// Not every doubt can be spelt: `PATH+=:x` has no one value.
-fn covers(pattern: &str, command: &Command) -> bool {
-    Pattern::parse(pattern).is_ok_and(|it| it.covers(command) == Fit::Yes)
+fn spells_doubts(pattern: &str, command: &Command) -> bool {
+    command.doubts.is_empty()
+        || Pattern::parse(pattern).is_ok_and(|it| it.covers(command) == Fit::Yes)
 }
 
 fn is_variable(command: &Command, name: &str) -> bool {
@@ -67,18 +79,19 @@ fn is_variable(command: &Command, name: &str) -> bool {
 }
 
 fn spell(command: &Command, words: &[Word]) -> Option<String> {
-    let mut pattern = String::new();
-    for doubt in command
+    if !words.iter().all(|word| word.known) {
+        return None;
+    }
+    let mut pattern = join(words);
+    let variables = command
         .doubts
         .iter()
-        .filter(|it| is_variable(command, &it.name))
-    {
-        pattern += &format!("{}={} ", doubt.name, quote(doubt.value.as_deref()?));
+        .filter(|it| is_variable(command, &it.name));
+    for doubt in variables.rev() {
+        let value = quote_word(doubt.value.as_deref()?);
+        pattern.insert_str(0, &format!("{}={value} ", doubt.name));
     }
-    words
-        .iter()
-        .all(|word| word.known)
-        .then(|| pattern + &join(words))
+    Some(pattern)
 }
 
 /// How many leading words a reusable pattern keeps. None if the rest could make it run anything.

@@ -17,7 +17,10 @@ pub(super) struct Spelling {
     flags: Vec<WantedFlag>,
     /// Further flags are allowed.
     is_open: bool,
-    pub(super) keywords: Vec<String>,
+    /// The operands that name a subcommand, and so are no paths.
+    keywords: Vec<String>,
+    /// See [`super::Pattern::clues_when_caught`].
+    pub(super) clues: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +35,7 @@ impl Spelling {
             return Self::default();
         };
         let reading = Reading::new(terms);
-        let is_open = terms.iter().any(|term| term.is_rest);
+        let is_open = terms.iter().any(|term| term.is_rest());
         let subcommands = reading.subcommands();
         let mut operands: Vec<Term> = subcommands
             .clone()
@@ -42,37 +45,40 @@ impl Spelling {
             .operands
             .iter()
             .filter_map(|index| terms.get(*index));
-        if first.is_rest {
+        if first.is_rest() {
             operands.push(first.clone());
         }
-        operands.extend(written.cloned());
+        operands.extend(written.clone().cloned());
         // A last `*` may have been read as a flag's value.
-        operands.extend(terms.last().filter(|it| it.is_rest).cloned());
+        operands.extend(terms.last().filter(|it| it.is_rest()).cloned());
 
         let mut keywords: Vec<String> = subcommands
             .filter(|it| it.spellings().count() == 1)
             .map(|it| it.name().to_owned())
             .collect();
+        let mut clues = keywords.clone();
+        let unnamed = Some(first).filter(|it| !it.is_literal());
+        clues.extend(unnamed.into_iter().chain(written).flat_map(Term::clues));
         let stray = reading
             .operands
             .first()
             .filter(|at| reading.is_subcommand_place(**at));
         let stray = stray
             .and_then(|at| terms.get(*at))
-            .filter(|it| it.is_literal && first.is_literal);
-        let is_plain = |term: &&Term| term.start.starts_with(|c: char| c.is_alphanumeric());
+            .filter(|it| it.is_literal() && first.is_literal());
+        let is_plain = |term: &&Term| term.start().starts_with(|c: char| c.is_alphanumeric());
         // With a flag in the pattern, the word may stand for that flag's value.
         let is_first = reading.flags.is_empty();
         keywords.extend(
             stray
                 .filter(is_plain)
                 .filter(|_| is_first)
-                .map(|it| it.start.clone()),
+                .map(|it| it.start().to_owned()),
         );
 
         Self {
-            program: match first.is_literal {
-                true => Term::literal(table::usual_name(&first.start)),
+            program: match first.is_literal() {
+                true => Term::literal(table::usual_name(first.start())),
                 false => first.clone(),
             },
             operands,
@@ -83,6 +89,7 @@ impl Spelling {
                 .collect(),
             is_open,
             keywords,
+            clues,
         }
     }
 
@@ -156,7 +163,7 @@ impl Spelling {
             item.if_skipped = item.if_skipped.max(*if_skipped);
             item
         });
-        let is_keyword = |term: &Term| self.keywords.contains(&term.start);
+        let is_keyword = |term: &Term| self.keywords.iter().any(|it| it == term.start());
         let fit = align(&self.operands, items, |term, word| match is_keyword(term) {
             true => term.catches(word),
             false => term.catches_path(word),
@@ -230,15 +237,13 @@ fn wanted(given: &Given, terms: &[Term]) -> Option<WantedFlag> {
     let written = terms.get(given.word)?;
     let value = given.value.and_then(|(index, offset)| {
         let term = terms.get(index)?;
-        Some(Term::from(
-            term.wildcard
-                .after(term.start.get(..offset)?.chars().count()),
-        ))
+        let is_within = offset <= term.start().len();
+        is_within.then(|| term.wildcard.after(offset).into())
     });
     let spellings = match &given.stranger {
         // The wildcard after `-rf` in `-rf*` asks for nothing more.
-        Some(name) if name == "-" && written.start.len() > 1 => return None,
-        Some(_) if !written.is_literal && value.is_none() => vec![written.clone()],
+        Some(name) if name == "-" && written.start().len() > 1 => return None,
+        Some(_) if !written.is_literal() && value.is_none() => vec![written.clone()],
         Some(name) => vec![Term::literal(name)],
         None => given.spellings().map(Term::literal).collect(),
     };
@@ -263,8 +268,11 @@ impl WantedFlag {
                 .stranger
                 .as_deref()
                 .filter(|it| it.len() > 3 && it.starts_with("--"));
-            let abbreviates = start
-                .is_some_and(|start| self.spellings.iter().any(|it| it.start.starts_with(start)));
+            let abbreviates = start.is_some_and(|start| {
+                self.spellings
+                    .iter()
+                    .any(|it| it.start().starts_with(start))
+            });
             return Fit::from(abbreviates).min(Fit::Maybe);
         }
         let Some(wanted) = &self.value else {
@@ -276,11 +284,11 @@ impl WantedFlag {
             .or(next)
             .and_then(|(at, offset)| Some((words.get(at)?, offset)))
         else {
-            return wanted.is_rest.into();
+            return wanted.is_rest().into();
         };
         let value = word.start().get(offset..).unwrap_or_default();
         match word.known {
-            _ if wanted.is_rest => Fit::Yes,
+            _ if wanted.is_rest() => Fit::Yes,
             true if given.role() == Some(Role::Method) => wanted
                 .matches(&value.to_uppercase())
                 .max(wanted.matches(value))

@@ -8,68 +8,66 @@ use crate::wildcard::Wildcard;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Term {
     pub(super) wildcard: Wildcard,
-    /// The text before the first wildcard.
-    pub(super) start: String,
-    pub(super) is_literal: bool,
-    /// A `*` that stands alone: any number of words.
-    pub(super) is_rest: bool,
     /// What follows a leading `~` or `$HOME`.
-    in_home: Option<Wildcard>,
+    in_home: Option<Box<Wildcard>>,
 }
 
 /// Splits a pattern into words at unquoted blanks.
 pub(super) fn split(text: &str) -> Result<Vec<Term>, String> {
-    let (mut terms, mut word, mut quote) = (Vec::new(), None::<Wildcard>, None);
-    let mut is_bare = true;
-    let mut chars = text.chars().chain([' ']).peekable();
-    while let Some(c) = chars.next() {
-        match (quote, c) {
-            (None, _) if c.is_ascii_whitespace() => {
-                let term = word.take().map(Term::from);
-                let operator = term.as_ref().map(|it| it.start.as_str());
-                if let Some(operator @ ("|" | "||" | "&&")) = operator.filter(|_| is_bare) {
-                    return Err(format!(
-                        "a shell pattern is for one simple command, so it can't hold `{operator}`; \
-                         write a pattern for each command"
-                    ));
-                }
-                terms.extend(term);
-                is_bare = true;
-            }
-            (None, '\'' | '"') => {
-                (quote, is_bare, word) = (Some(c), false, word.or(Some(Wildcard::default())))
-            }
-            (Some(open), _) if c == open => quote = None,
-            (None | Some('"'), '\\') => {
-                let escaped = chars.next_if(|next| quote.is_none() || "\"\\$`".contains(*next));
-                if chars.peek().is_none() {
-                    return Err("a shell pattern can't end in a backslash".to_owned());
-                }
-                word.get_or_insert_default()
-                    .push(escaped.unwrap_or(c), false);
-                is_bare = false;
-            }
-            _ => word.get_or_insert_default().push(c, quote.is_none()),
+    let mut terms = Vec::new();
+    let mut rest = text.trim_ascii_start();
+    while !rest.is_empty() {
+        let (word, after) = first_word(rest)?;
+        if let Some(operator @ ("|" | "||" | "&&")) = rest.strip_suffix(after) {
+            return Err(format!(
+                "a shell pattern is for one simple command, so it can't hold `{operator}`; \
+                 write a pattern for each command"
+            ));
         }
+        terms.push(word.into());
+        rest = after.trim_ascii_start();
     }
-    match quote {
-        Some(open) => Err(format!("the quote {open} is not closed")),
-        None => Ok(terms),
+    Ok(terms)
+}
+
+/// The word that `text` starts with, and the text after it.
+fn first_word(mut text: &str) -> Result<(Wildcard, &str), String> {
+    let is_special = |byte: u8| matches!(byte, b'\'' | b'"' | b'\\' | b'*' | b'?' | ..=b' ');
+    let (mut word, mut quote) = (Wildcard::default(), None);
+    loop {
+        let (plain, rest) = text.split_at(text.bytes().position(is_special).unwrap_or(text.len()));
+        word.push_literal(plain);
+        let mut chars = rest.chars();
+        match (quote, chars.next()) {
+            (Some(open), None) => return Err(format!("the quote {open} is not closed")),
+            (None, None) => return Ok((word, rest)),
+            (None, Some(c)) if c.is_ascii_whitespace() => return Ok((word, rest)),
+            (None, Some(open @ ('\'' | '"'))) => quote = Some(open),
+            (Some(open), Some(c)) if c == open => quote = None,
+            (None, Some('\\')) => {
+                let escaped = chars.next();
+                word.push(
+                    escaped.ok_or("a shell pattern can't end in a backslash")?,
+                    false,
+                );
+            }
+            (Some('"'), Some('\\')) if chars.as_str().starts_with(['"', '\\', '$', '`']) => {
+                word.push(chars.next().unwrap_or('\\'), false);
+            }
+            (_, Some(c)) => word.push(c, quote.is_none()),
+        }
+        text = chars.as_str();
     }
 }
 
 impl From<Wildcard> for Term {
     fn from(wildcard: Wildcard) -> Self {
-        let start: String = wildcard.literal_prefix().collect();
         let home = ["~", "$HOME", "${HOME}"].into_iter().find(|home| {
-            let rest = start.strip_prefix(home);
+            let rest = wildcard.start().strip_prefix(home);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         });
         Self {
-            is_literal: wildcard.is_literal(),
-            is_rest: wildcard == Wildcard::glob("*"),
-            in_home: home.map(|home| wildcard.after(home.len())),
-            start,
+            in_home: home.map(|home| Box::new(wildcard.after(home.len()))),
             wildcard,
         }
     }
@@ -77,17 +75,29 @@ impl From<Wildcard> for Term {
 
 impl Term {
     pub(super) fn literal(text: &str) -> Self {
-        let mut wildcard = Wildcard::default();
-        text.chars().for_each(|c| wildcard.push(c, false));
-        wildcard.into()
+        Wildcard::literal(text).into()
+    }
+
+    pub(super) fn is_literal(&self) -> bool {
+        self.wildcard.is_literal()
+    }
+
+    /// Whether it is a `*` that stands alone: any number of words.
+    pub(super) fn is_rest(&self) -> bool {
+        self.start().is_empty() && self.wildcard.is_open_ended()
+    }
+
+    /// Globs that each match a run of whole path segments in any word that it fits.
+    pub(super) fn clues(&self) -> Vec<String> {
+        let outline = self.in_home.as_deref().unwrap_or(&self.wildcard).outline();
+        let telling = outline
+            .split('/')
+            .filter(|it| !matches!(*it, "" | "." | "*"));
+        telling.map(str::to_owned).collect()
     }
 
     pub(super) fn matches(&self, text: &str) -> bool {
-        if self.is_literal {
-            self.start == text
-        } else {
-            self.wildcard.matches(text)
-        }
+        self.wildcard.matches(text)
     }
 
     fn matches_word(&self, word: &Word) -> bool {
@@ -104,7 +114,7 @@ impl Term {
         let climbs = |text: &str| text.split('/').filter(|it| *it == "..").count();
         word.known
             && self.matches_word(word)
-            && (self.is_literal || climbs(&word.text) <= climbs(&self.start))
+            && (self.is_literal() || climbs(&word.text) <= climbs(self.start()))
     }
 
     pub(super) fn catches(&self, word: &Word) -> Fit {
@@ -118,17 +128,17 @@ impl Term {
 
     /// As [`Self::catches`], and `./build/` is `build`.
     pub(super) fn catches_path(&self, word: &Word) -> Fit {
-        let same = word.known && self.is_literal && segments(&self.start).eq(segments(&word.text));
+        let same =
+            word.known && self.is_literal() && segments(self.start()).eq(segments(&word.text));
         let in_home = self
             .in_home
             .as_ref()
-            .filter(|_| self.is_literal && word.home_length > 0);
+            .filter(|_| self.is_literal() && word.home_length > 0);
         let same_in_home =
             in_home
                 .zip(word.text.get(word.home_length..))
                 .is_some_and(|(own, rest)| {
-                    let own: String = own.literal_prefix().collect();
-                    segments(&format!("/{own}")).eq(segments(&format!("/{rest}")))
+                    segments(&format!("/{}", own.start())).eq(segments(&format!("/{rest}")))
                 });
         let plain = word.text.strip_prefix("./").filter(|_| word.known);
         Fit::from(same || same_in_home || plain.is_some_and(|it| self.matches(it)))
@@ -136,8 +146,8 @@ impl Term {
     }
 
     pub(super) fn could_start_with(&self, prefix: &str) -> Fit {
-        let could =
-            self.start.starts_with(prefix) || !self.is_literal && prefix.starts_with(&self.start);
+        let could = self.start().starts_with(prefix)
+            || !self.is_literal() && prefix.starts_with(self.start());
         Fit::from(could || self.in_home.is_some()).min(Fit::Maybe)
     }
 
@@ -145,8 +155,8 @@ impl Term {
     pub(super) fn fits_setting(&self, name: &str, value: Option<&str>) -> Fit {
         match value {
             Some(value) => self.matches(&format!("{name}={value}")).into(),
-            None if self.start.strip_prefix(name) == Some("=")
-                && self.wildcard.after(self.start.len()) == Wildcard::glob("*") =>
+            None if self.start().strip_prefix(name) == Some("=")
+                && self.wildcard.is_open_ended() =>
             {
                 Fit::Yes
             }
@@ -163,10 +173,10 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
 
 impl Token for Term {
     fn start(&self) -> &str {
-        &self.start
+        self.wildcard.start()
     }
 
     fn is_whole(&self) -> bool {
-        self.is_literal
+        self.is_literal()
     }
 }

@@ -51,7 +51,15 @@ pub(crate) fn is_known(name: &str) -> bool {
 
 pub(crate) fn describe(args: &[Arg], span: &Span, site: &Site<'_>) -> Usage {
     let reading = Reading::new(args);
+    let renamed = reading
+        .path
+        .iter()
+        .skip(1)
+        .filter_map(|(index, subcommand)| {
+            Some(subcommand.name()).filter(|name| args.get(*index).is_some_and(|it| !it.is(name)))
+        });
     let command = Command {
+        renamed: renamed.collect(),
         words: Word::list(args, site.around.home),
         span: span.clone(),
         ..Command::default()

@@ -76,7 +76,7 @@ impl Ledger {
             }
             // A word that runs into `(` has been cut short, unless it names a function.
             let after = source.text.get(entry.span.end..).unwrap_or_default();
-            let opened = after.trim_start_matches("\\\n").strip_prefix('(');
+            let opened = past_continuations(after).strip_prefix('(');
             let is_header = entry.command.is_none()
                 && opened.is_some_and(|it| it.trim_start().starts_with(')'));
             if opened.is_some() && !is_header {
@@ -95,6 +95,14 @@ impl Ledger {
             Err(0)
         }
     }
+}
+
+/// `text` without the escaped line breaks that it starts with.
+fn past_continuations(mut text: &str) -> &str {
+    while let Some(rest) = text.strip_prefix("\\\n") {
+        text = rest;
+    }
+    text
 }
 
 struct Audit<'a> {

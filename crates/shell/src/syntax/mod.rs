@@ -11,6 +11,7 @@ mod expression;
 mod ledger;
 mod lower;
 mod parameter;
+mod plain;
 mod redirect;
 mod substitutions;
 mod word;
@@ -241,7 +242,17 @@ struct Reader<'a> {
     substitutions: Vec<Span>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(source: Source<'a>, budget: &'a mut Budget, flaws: &'a mut Vec<Flaw>) -> Self {
+        Self {
+            source,
+            budget,
+            flaws,
+            ledger: ledger::Ledger::default(),
+            substitutions: Vec::new(),
+        }
+    }
+
     fn flaw(&mut self, span: &Span, reason: impl Into<String>) {
         let (span, reason) = (self.source.locate(span), reason.into());
         // One is enough to stop the line, and a few are enough to explain it.
@@ -270,14 +281,8 @@ pub(crate) fn parse(source: Source<'_>, budget: &mut Budget, flaws: &mut Vec<Fla
     if !budget.spend_bytes(source.text.len()) || !budget.spend_command() {
         return Node::nothing();
     }
-    let mut reader = Reader {
-        source,
-        budget,
-        flaws,
-        ledger: ledger::Ledger::default(),
-        substitutions: Vec::new(),
-    };
-    reader.script()
+    let mut reader = Reader::new(source, budget, flaws);
+    reader.plain_script().unwrap_or_else(|| reader.script())
 }
 
 impl Reader<'_> {

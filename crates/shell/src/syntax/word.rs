@@ -34,7 +34,11 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn offset(&self) -> usize {
+    pub(super) fn new(rest: &'a str, end: usize) -> Self {
+        Self { rest, end }
+    }
+
+    pub(super) fn offset(&self) -> usize {
         self.end - self.rest.len()
     }
 
@@ -97,10 +101,7 @@ impl Reader<'_> {
     /// Reads the word at `span`. `self.substitutions` must hold the parser's spans for it.
     pub(super) fn word(&mut self, span: &Span, quoting: Quoting) -> Word {
         let text = self.source.slice(span);
-        let mut cursor = Cursor {
-            rest: text,
-            end: span.end,
-        };
+        let mut cursor = Cursor::new(text, span.end);
         self.substitutions.sort_by_key(|found| found.start);
         let mut parts = Vec::with_capacity(1);
         let is_comment = quoting == Quoting::Bare && text.starts_with('#');
@@ -114,13 +115,24 @@ impl Reader<'_> {
             parts.push(Part::Unclear);
         }
         self.substitutions.clear();
+        self.word_of(parts, span, quoting)
+    }
+
+    /// The word at `span`, which has been read as `parts`.
+    pub(super) fn word_of(&self, parts: Vec<Part>, span: &Span, quoting: Quoting) -> Word {
+        let is_special = |byte| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'~');
         let is_literal = |part: &Part| match part {
-            Part::Text { text, quoted } => *quoted || !text.contains(['*', '?', '[', '{', '~']),
+            Part::Text { text, quoted } => *quoted || !text.bytes().any(is_special),
             _ => false,
         };
         let keeps_text = quoting != Quoting::Heredoc && !parts.iter().all(is_literal);
         Word {
-            written: if keeps_text { text } else { "" }.to_owned(),
+            written: if keeps_text {
+                self.source.slice(span)
+            } else {
+                ""
+            }
+            .to_owned(),
             parts,
             span: self.source.locate(span),
         }

@@ -8,6 +8,8 @@ mod spec;
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use foldhash::fast::FixedState;
+
 pub(crate) use reading::{Given, Reading, Token};
 pub(crate) use spec::{Caution, Flag, Mark, Prints, Role, Slot, Spec, Special, Traits};
 
@@ -30,6 +32,7 @@ const FILES: [&str; 11] = [
 pub(crate) struct Program {
     /// Its spellings, with `|` between them. The first is the usual one.
     spellings: &'static str,
+    name: &'static str,
     id: usize,
     pub(crate) has_subcommands: bool,
     body: &'static str,
@@ -40,7 +43,7 @@ pub(crate) struct Program {
 struct Index {
     programs: Vec<Program>,
     /// By parent and name.
-    ids: HashMap<(Option<usize>, &'static str), usize>,
+    ids: HashMap<(Option<usize>, &'static str), usize, FixedState>,
 }
 
 static INDEX: LazyLock<Index> = LazyLock::new(|| {
@@ -60,6 +63,7 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
                 .extend(spellings.split('|').map(|name| ((parent, name), id)));
             index.programs.push(Program {
                 spellings,
+                name: spellings.split('|').next().unwrap_or(spellings),
                 id,
                 has_subcommands: false,
                 body,
@@ -111,7 +115,7 @@ impl Program {
     }
 
     pub(crate) fn name(&self) -> &'static str {
-        self.spellings().next().unwrap_or_default()
+        self.name
     }
 
     pub(crate) fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -126,7 +130,7 @@ impl Program {
 }
 
 pub(crate) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    path.rsplit(['/']).next().unwrap_or(path)
 }
 
 /// The usual name of the program that `path` runs.

@@ -65,14 +65,14 @@ impl Walker<'_> {
             let pattern = Wildcard::glob(segment);
             is_last_literal = pattern.is_literal();
             if is_last_literal {
-                let name: String = pattern.literal_prefix().chain(slash.chars()).collect();
+                let name = [pattern.start(), slash].concat();
                 self.budget
                     .spend_bytes(name.len() * paths.len())
                     .then_some(())?;
                 paths.iter_mut().for_each(|path| path.push_str(&name));
                 continue;
             }
-            let shows_hidden = pattern.literal_prefix().next() == Some('.');
+            let shows_hidden = pattern.start().starts_with('.');
             let mut longer = Vec::new();
             for path in &paths {
                 let fits =
@@ -150,7 +150,7 @@ fn beneath(glob: &str, folder: &Path, world: &World) -> Option<Found> {
     if rest.iter().rev().skip(1).any(|it| it.starts_with('.')) || rest.contains(&"..") {
         return None;
     }
-    let literal = |segment: &&str| Wildcard::glob(segment).literal_prefix().collect::<String>();
+    let literal = |segment: &&str| Wildcard::glob(segment).start().to_owned();
     let start: PathBuf = start.iter().map(literal).collect();
     let last = *rest.last()?;
     // The names of a filter pick hidden files too, so `*` is left to `skips_hidden`.

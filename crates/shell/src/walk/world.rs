@@ -16,7 +16,8 @@ pub(super) struct World {
     pub(super) memory: Rc<Memory>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// With `Eq`, two worlds that share their memory are compared without a look at it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Memory {
     /// Every variable is a list. `@` holds the positional parameters.
     pub(super) variables: BTreeMap<String, Rc<[Value]>>,
@@ -40,6 +41,8 @@ impl PartialEq for Defined {
         Rc::ptr_eq(&self.0, &other.0)
     }
 }
+
+impl Eq for Defined {}
 
 impl World {
     pub(super) fn memory_mut(&mut self) -> &mut Memory {

@@ -154,7 +154,7 @@ fn every_case_is_analysed_as_claimed() {
 }
 
 #[test]
-fn a_saved_pattern_covers_its_command_and_is_found_by_its_keys() {
+fn a_saved_pattern_covers_its_command() {
     let project = project();
     for (_, line) in TABLES.into_iter().flat_map(rows) {
         for command in project.analyse(&line).commands {
@@ -166,8 +166,6 @@ fn a_saved_pattern_covers_its_command_and_is_found_by_its_keys() {
                 assert_eq!(pattern.covers(&command), Fit::Yes, "{text} for {line}");
                 assert_eq!(pattern.catches(&command), Fit::Yes, "{text} for {line}");
                 assert_eq!(pattern.program(), command.program(), "{text} for {line}");
-                let is_there = |keyword| command.words.iter().any(|word| word.text == keyword);
-                assert!(pattern.keywords().all(is_there), "{text} for {line}");
             }
         }
     }

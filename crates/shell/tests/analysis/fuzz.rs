@@ -98,13 +98,19 @@ fn any_input_gives_a_well_formed_answer() {
                     covers == Fit::No || catches == Fit::Yes,
                     "{pattern:?} is wider as an allow for {line:?}"
                 );
-                // An index by program and keywords must find every rule that fits.
                 let is_known = command.words.iter().all(|word| word.known);
-                let is_there = |keyword| command.words.iter().any(|word| word.text == keyword);
+                let is_there = |clue: &String| {
+                    let mut literals = clue.split('*');
+                    literals.all(|text| command.spellings().any(|it| it.contains(text)))
+                };
+                assert!(
+                    covers == Fit::No || pattern.clues_when_covered().iter().all(is_there),
+                    "an index would miss the allow {pattern:?} for {line:?}"
+                );
                 let is_found = pattern
                     .program()
                     .is_none_or(|it| Some(it) == command.program())
-                    && pattern.keywords().all(is_there);
+                    && pattern.clues_when_caught().iter().all(is_there);
                 assert!(
                     is_found || catches == Fit::No || !is_known,
                     "an index would miss {pattern:?} for {line:?}"
