@@ -102,7 +102,7 @@ impl PolicyFile {
     /// Reads `text`. Verdicts and errors will cite it as `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self, LoadError> {
         let source = Source::new(name, text);
-        let mut general = DeTable::parse(text).map_err(|error| source.toml_error(&error))?;
+        let mut general = DeTable::parse(text).map_err(|error| source.syntax_error(&error))?;
         fold_words(general.get_mut());
         let mut whole_file = Spanned::new(general.span(), DeTable::new());
         let mut reserved_keys = Vec::new();
@@ -120,9 +120,9 @@ impl PolicyFile {
             }
         }
         let general = format::Section::deserialize(Deserializer::from(general))
-            .map_err(|error| source.toml_error(&error))?;
+            .map_err(|error| source.format_error(&error))?;
         let whole_file = format::WholeFile::deserialize(Deserializer::from(whole_file))
-            .map_err(|error| source.toml_error(&error))?;
+            .map_err(|error| source.format_error(&error))?;
         Ok(Self {
             reserved_keys,
             ..source.compile(general, whole_file)?
@@ -244,13 +244,34 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn toml_error(&self, error: &toml::de::Error) -> LoadError {
+    /// Why the text is no TOML.
+    fn syntax_error(&self, error: &toml::de::Error) -> LoadError {
+        let span = error.span().unwrap_or_default();
+        let line = self
+            .text
+            .lines()
+            .nth(self.line(span.start) - 1)
+            .unwrap_or_default();
+        let cause = match (error.message(), self.text.get(span.clone())) {
+            _ if line.starts_with("<<<<<<<") => "a merge conflict has left its markers here".into(),
+            ("duplicate key", Some(key)) => format!("`{key}` is there twice; join the two"),
+            (message, _) if line.contains('\u{a0}') => {
+                format!(
+                    "{message}; the line has a no-break space (U+00A0), so type its spaces again"
+                )
+            }
+            (message, _) => message.to_owned(),
+        };
+        self.error(span.start, cause)
+    }
+
+    /// Why the TOML is no policy.
+    fn format_error(&self, error: &toml::de::Error) -> LoadError {
         let at = error.span().map_or(0, |span| span.start);
-        let line = self.text.lines().nth(self.line(at) - 1).unwrap_or_default();
-        if line.starts_with("<<<<<<<") {
-            return self.error(at, "a merge conflict has left its markers here");
-        }
-        let cause = error.message().replace("unknown field", "unknown key");
+        let message = error.message();
+        let cause = message
+            .replace("unknown field", "unknown key")
+            .replace("unknown variant", "unknown value");
         let unknown_key = cause.strip_prefix("unknown key `");
         let key = unknown_key.and_then(|rest| rest.split('`').next());
         let is_top_level = |key| {

@@ -18,7 +18,10 @@ fn an_error_names_file_line_and_cause() {
             "[profile.a]\norder = 'last-match'",
             "p:2: `order` doesn't belong",
         ),
-        ("preset = 'yolo'", "p:1: unknown variant `yolo`"),
+        ("preset = 'yolo'", "p:1: unknown value `yolo`"),
+        ("[shell]\n\n[shell]", "p:3: `shell` is there twice"),
+        ("[read]\nask = []\nask = []", "p:3: `ask` is there twice"),
+        ("preset\u{a0}= 'none'", "the line has a no-break space"),
         ("shell.deny = 'rm *'", "p:1: invalid type: string"),
         (
             "shell.deny = [\n'a',\n'b \"c',\n]",
