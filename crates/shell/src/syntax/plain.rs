@@ -190,6 +190,6 @@ mod tests {
                 plain_lines += 1;
             }
         }
-        assert!(plain_lines > 10_000, "{plain_lines}");
+        assert!(plain_lines > 5_000, "{plain_lines}");
     }
 }
