@@ -35,8 +35,11 @@ impl Run<'_> {
             return false;
         };
         // A tool that runs a project's code may load some of it before it reads its flags.
-        let loads_code = reading.path.len() == 1
-            && reading.spec().and_then(|it| it.traits.nature) == Some(Nature::RunsCode);
+        let loads_code = reading.spec().and_then(|it| it.traits.nature) == Some(Nature::RunsCode);
+        // `pnpm test -v` hands the flag to a script, and `cargo clippy` can be a project's alias.
+        if loads_code && reading.path.len() > 1 {
+            return false;
+        }
         let is_guarded = reading.entry_traits().any(|it| it.caution.is_some());
         let is_help = given.spellings().any(|it| it == "--help") && !loads_code && !is_guarded;
         let is_last = given.word == reading.path.len() && self.args.len() == given.word + 1;
@@ -45,14 +48,9 @@ impl Run<'_> {
 
     /// A project's settings can put its own code in the place of some programs.
     pub(super) fn overrides(&mut self) {
-        let files = self
-            .reading
-            .path
-            .first()
-            .and_then(|(_, it)| it.spec().traits.unless);
-        let Some(files) = files.filter(|_| self.command().nature < Nature::RunsCode) else {
+        if self.command().nature >= Nature::RunsCode {
             return;
-        };
+        }
         let site = &self.site;
         let is_active = |(name, text): &(&str, &str)| {
             site.folder.as_ref().is_none_or(|folder| {
@@ -61,12 +59,19 @@ impl Run<'_> {
                     let content = || site.around.disk.read(&path);
                     // An escape could spell the text too.
                     let holds = |content: String| content.contains(text) || content.contains('\\');
-                    site.history.has_written(&path)
+                    site.history.written.iter().any(|it| it.starts_with(&path))
                         || site.around.disk.kind(&path).is_some() && content().is_none_or(holds)
                 })
             })
         };
-        let mut files = files.split(',').filter_map(|it| it.split_once('='));
+        let lists = self
+            .reading
+            .path
+            .iter()
+            .filter_map(|(_, it)| it.spec().traits.unless);
+        let mut files = lists
+            .flat_map(|it| it.split(','))
+            .filter_map(|it| it.split_once('='));
         if let Some((name, _)) = files.find(is_active) {
             self.raise(Nature::RunsCode);
             self.command().note = Some(format!("The project's {name} can make it run other code."));
