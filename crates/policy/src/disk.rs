@@ -29,7 +29,7 @@ impl Disk for NoDisk {
         None
     }
 
-    fn read(&self, _: &Path) -> Option<String> {
+    fn bytes(&self, _: &Path, _: u64) -> Option<Vec<u8>> {
         None
     }
 }
@@ -56,8 +56,8 @@ impl Disk for RootedDisk {
         RealDisk.list(&self.outer(folder), limit)
     }
 
-    fn read(&self, path: &Path) -> Option<String> {
-        RealDisk.read(&self.outer(path))
+    fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        RealDisk.bytes(&self.outer(path), limit)
     }
 }
 
@@ -98,8 +98,8 @@ impl Disk for Glimpse<'_> {
         self.disk.list(folder, limit)
     }
 
-    fn read(&self, path: &Path) -> Option<String> {
-        self.disk.read(path)
+    fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        self.disk.bytes(path, limit)
     }
 }
 

@@ -1,9 +1,9 @@
 //! What git ignores, which searches such as `rg` pass over.
 //!
-//! Missing a line that ignores only means that one more file is checked, so the user's global
-//! excludes are left out, and so is any line that is not understood.
+//! Missing a line that ignores only means that one more file is checked, so a line that is not
+//! understood is left out, and so are the user's own excludes, which only git is sure to heed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use holdpoint_shell::Disk;
@@ -21,6 +21,8 @@ pub(crate) struct Ignored {
     in_repository: bool,
     /// From the outermost to the innermost.
     files: Vec<Rc<IgnoreFile>>,
+    /// What counts where none of `files` speaks.
+    excludes: Vec<Rc<IgnoreFile>>,
 }
 
 struct IgnoreFile {
@@ -41,14 +43,33 @@ impl Ignored {
             applies: skips_ignored,
             ..Self::default()
         };
-        let exists = |folder: &Path, name: &str| disk.kind(&folder.join(name)).is_some();
-        let ancestors: Vec<&Path> = Path::new(folder).ancestors().collect();
-        let top = skips_ignored.then(|| ancestors.iter().position(|path| exists(path, ".git")));
-        let inside = ancestors
-            .iter()
-            .take(top.flatten().map_or(0, |top| top + 1));
-        inside.skip(1).rev().fold(start, |ignored, path| {
-            ignored.within(disk, &path.to_string_lossy(), |name| exists(path, name))
+        let is_top = |path: &&Path| disk.kind(&path.join(".git")).is_some();
+        match skips_ignored.then(|| Path::new(folder).ancestors().find(is_top)) {
+            Some(Some(top)) => start.down_to(disk, top, folder),
+            _ => start,
+        }
+    }
+
+    /// What git itself ignores above `folder`, in the work tree at `top`, which may be yet to get
+    /// its `.git`.
+    pub fn by_git(disk: &dyn Disk, folder: &str, top: &str, excludes: &[PathBuf]) -> Self {
+        let read = |path: &PathBuf| IgnoreFile::read(disk, path, top, |_| true);
+        let start = Self {
+            applies: true,
+            in_repository: true,
+            files: Vec::new(),
+            excludes: excludes.iter().map(read).collect(),
+        };
+        start.down_to(disk, Path::new(top), folder)
+    }
+
+    /// Adds the ignore files from `top` down to the parent of `folder`.
+    fn down_to(self, disk: &dyn Disk, top: &Path, folder: &str) -> Self {
+        let above = Path::new(folder).ancestors().skip(1);
+        let inside: Vec<&Path> = above.take_while(|path| path.starts_with(top)).collect();
+        inside.into_iter().rfold(self, |ignored, path| {
+            let has = |name: &str| disk.kind(&path.join(name)).is_some();
+            ignored.within(disk, &path.to_string_lossy(), has)
         })
     }
 
@@ -63,17 +84,12 @@ impl Ignored {
             return ignored;
         }
         for name in FILES.into_iter().filter(|name| has(name)) {
-            let text = disk.read(&Path::new(folder).join(name)).unwrap_or_default();
             // Not every search reads the other files, so they only count where they take back.
             let counts = |line: &Line| name == ".gitignore" || !line.ignores;
-            ignored.files.push(Rc::new(IgnoreFile {
-                folder: folder.to_owned(),
-                lines: text
-                    .lines()
-                    .filter_map(Line::parse)
-                    .filter(counts)
-                    .collect(),
-            }));
+            let path = Path::new(folder).join(name);
+            ignored
+                .files
+                .push(IgnoreFile::read(disk, &path, folder, counts));
         }
         ignored
     }
@@ -96,7 +112,31 @@ impl Ignored {
                     .ignores,
             )
         };
-        self.files.iter().rev().find_map(verdict_of) == Some(true)
+        self.excludes
+            .iter()
+            .chain(&self.files)
+            .rev()
+            .find_map(verdict_of)
+            == Some(true)
+    }
+}
+
+impl IgnoreFile {
+    fn read(
+        disk: &dyn Disk,
+        path: &Path,
+        folder: &str,
+        counts: impl Fn(&Line) -> bool,
+    ) -> Rc<Self> {
+        let text = disk.read(path).unwrap_or_default();
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .filter_map(Line::parse);
+        Rc::new(Self {
+            folder: folder.to_owned(),
+            lines: lines.filter(counts).collect(),
+        })
     }
 }
 

@@ -27,6 +27,7 @@ mod rule;
 mod ruling;
 pub mod secrets;
 pub mod settings;
+mod tracked;
 mod verdict;
 
 pub use call::{Call, Change, Intent, Replacement, ToolClass};

@@ -16,8 +16,14 @@ pub trait Disk {
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
     /// The entries of a folder, in any order. None if it can't be listed or has more than `limit`.
     fn list(&self, folder: &Path, limit: usize) -> Option<Vec<(OsString, FileKind)>>;
+    /// The content of a regular file. None if it is longer than `limit`.
+    fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>>;
+
     /// The text of a small regular file.
-    fn read(&self, path: &Path) -> Option<String>;
+    fn read(&self, path: &Path) -> Option<String> {
+        let bytes = self.bytes(path, SMALL_FILE_BYTES)?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
 }
 
 /// What a directory entry is.
@@ -69,15 +75,15 @@ impl Disk for RealDisk {
         Some(entries)
     }
 
-    fn read(&self, path: &Path) -> Option<String> {
+    fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
         // Opening a pipe would block.
         let metadata = fs::metadata(path).ok()?;
-        if !metadata.is_file() || metadata.len() > SMALL_FILE_BYTES {
+        if !metadata.is_file() || metadata.len() > limit {
             return None;
         }
         let mut bytes = Vec::new();
-        let mut file = File::open(path).ok()?.take(SMALL_FILE_BYTES);
+        let mut file = File::open(path).ok()?.take(limit);
         file.read_to_end(&mut bytes).ok()?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(bytes)
     }
 }

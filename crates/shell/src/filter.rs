@@ -1,5 +1,7 @@
 //! Which files beneath a folder a recursive program uses.
 
+use std::path::PathBuf;
+
 use crate::wildcard::{Wildcard, wildcard};
 
 /// The files that a recursive program picks, and those that it passes over.
@@ -21,6 +23,19 @@ pub struct Filter {
     pub opens_links: bool,
     /// The paths are split at blanks on their way to a program: see [`Self::derails`].
     pub splits_names: bool,
+    /// Only the files that are new to this repository are used.
+    pub new_to: Option<Box<WorkTree>>,
+}
+
+/// Where git keeps what it knows of a repository's files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkTree {
+    /// Its top folder.
+    pub top: PathBuf,
+    /// The list of the files that it tracks, if it is known which one git would use.
+    pub index: Option<PathBuf>,
+    /// The files that ignore as a `.gitignore` at the top would. A later one overrides an earlier.
+    pub excludes: Vec<PathBuf>,
 }
 
 impl Filter {

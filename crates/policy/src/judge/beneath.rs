@@ -1,10 +1,11 @@
 //! Looks beneath a folder for the denied and guarded files that a recursive program would use.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use holdpoint_shell::{FileKind, Filter, Mode, Reach, wildcard};
+use holdpoint_shell::{Disk, FileKind, Filter, Mode, Reach, WorkTree, wildcard};
 
 use super::Judge;
 use super::paths::PathUse;
@@ -12,6 +13,7 @@ use crate::guards::kind_of;
 use crate::ignored::Ignored;
 use crate::pattern::{PathTarget, Target};
 use crate::ruling::Ruling;
+use crate::tracked::Tracked;
 use crate::{Effect, Kind, ReasonCode};
 
 /// How many directory entries one call may have looked at.
@@ -36,10 +38,30 @@ struct Walk<'w> {
     /// Guards apply to each file, and not only the rules.
     guards_files: bool,
     has_objections: bool,
+    staging: Option<Staging<'w>>,
     waiting: Vec<Folder>,
     linked_folders: HashSet<String>,
     named: Vec<ReasonCode>,
     is_denied: bool,
+}
+
+/// The repository that takes in the files.
+struct Staging<'w> {
+    tree: &'w WorkTree,
+    /// The real path of its top.
+    top: String,
+    /// Only read once a file objects.
+    tracked: OnceCell<Option<Tracked>>,
+}
+
+impl Staging<'_> {
+    fn tracks(&self, file: &PathTarget, disk: &dyn Disk) -> bool {
+        let read = || Some(Tracked::read(disk, self.tree.index.as_ref()?));
+        let tracked = self.tracked.get_or_init(read).as_ref();
+        tracked
+            .zip(file.beneath(&self.top))
+            .is_some_and(|(all, path)| all.holds(path))
+    }
 }
 
 impl Judge<'_> {
@@ -72,7 +94,17 @@ impl Judge<'_> {
             Reach::Beneath(filter) => filter,
             Reach::Itself | Reach::Tree => &Filter::default(),
         };
+        let staging = filter.new_to.as_deref().and_then(|tree| {
+            let top = self.resolve(tree.top.to_str()?, true)?.target.real;
+            let tracked = OnceCell::new();
+            Some(Staging { tree, top, tracked })
+        });
+        let ignored = match &staging {
+            Some(it) => Ignored::by_git(self.disk, listed, &it.top, &it.tree.excludes),
+            None => Ignored::above(self.disk, listed, filter.skips_ignored),
+        };
         let mut walk = Walk {
+            staging,
             usage,
             filter,
             kind,
@@ -81,7 +113,7 @@ impl Judge<'_> {
             waiting: vec![Folder {
                 target: folder.clone(),
                 path: PathBuf::from(listed),
-                ignored: Ignored::above(self.disk, listed, filter.skips_ignored),
+                ignored,
             }],
             linked_folders: HashSet::new(),
             named: Vec::new(),
@@ -103,6 +135,11 @@ impl Judge<'_> {
         self.entries_left -= entries.len();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let has = |name: &str| entries.iter().any(|(entry, _)| entry == name);
+        // Git takes in none of another repository's files.
+        let is_below_top = |it: &Staging<'_>| folder.target.real != it.top;
+        if walk.staging.as_ref().is_some_and(is_below_top) && has(".git") {
+            return Ok(());
+        }
         let ignored = folder.ignored.within(self.disk, &folder.target.real, has);
         for (name, kind) in &entries {
             self.visit(&folder, &ignored, name, *kind, walk)?;
@@ -198,6 +235,14 @@ impl Judge<'_> {
         if !(is_link || walk.has_objections && objects() || is_guarded()) {
             return;
         }
+        let staging = walk.staging.as_ref();
+        if staging.is_some_and(|it| it.tracks(file, self.disk)) {
+            return;
+        }
+        let advice = match staging {
+            Some(_) => " Git would take it in; put it in .gitignore, or name the files to add.",
+            None => " It lies beneath the folder; leave it out, or name a smaller folder.",
+        };
         let (entry, mut ruling) = self.assess(file, walk.usage);
         let is_more_of_the_same = walk.named.len() >= MAX_NAMED
             && walk.named.contains(&ruling.code)
@@ -207,7 +252,6 @@ impl Judge<'_> {
         }
         walk.named.push(ruling.code);
         walk.is_denied = ruling.effect == Effect::Deny;
-        let advice = " It lies beneath the folder; leave it out, or name a smaller folder.";
         ruling.reason.to_mut().push_str(advice);
         self.enter(entry, ruling);
     }

@@ -160,7 +160,7 @@ fn a_search_past_its_limit_asks() {
             let entries = vec![("a.o".into(), FileKind::File); 300_000];
             (entries.len() <= limit).then_some(entries)
         }
-        fn read(&self, _: &Path) -> Option<String> {
+        fn bytes(&self, _: &Path, _: u64) -> Option<Vec<u8>> {
             None
         }
     }

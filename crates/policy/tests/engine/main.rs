@@ -18,3 +18,4 @@ mod patterns;
 mod properties;
 mod protection;
 mod sessions;
+mod staging;

@@ -6,7 +6,7 @@ use crate::analysis::{Mode, Reach};
 use crate::arg::Arg;
 use crate::command::Nature;
 use crate::environment::{is_idle_viewer, is_listed};
-use crate::table::{Caution, Mark, file_name};
+use crate::table::{Caution, file_name};
 use crate::value::Value;
 
 /// Settings that name no program and no file, in lower case.
@@ -47,8 +47,8 @@ impl Run<'_> {
         if subcommand.is_none() {
             self.git_alias(start, repository.as_ref());
         }
-        if self.is(Mark::Ignored) && self.command().nature == Nature::LocalGit {
-            self.ignored_files();
+        if self.command().nature == Nature::LocalGit {
+            self.new_files();
         }
         let is_changed = matches!(self.command().nature, Nature::LocalGit | Nature::Edits);
         self.access(
@@ -56,12 +56,10 @@ impl Run<'_> {
             if is_changed { Mode::Write } else { Mode::Read },
             Reach::Itself,
         );
-        for tree in ["--git-dir", "--work-tree"]
-            .into_iter()
-            .filter_map(|it| self.value_of(it))
-            .collect::<Vec<_>>()
-        {
-            self.access(&tree, Mode::Read, Reach::Itself);
+        for flag in ["--git-dir", "--work-tree"] {
+            if let Some(folder) = self.value_of(flag) {
+                self.access(&folder, Mode::Read, Reach::Itself);
+            }
         }
         if let Some(folder) = self.value_of("--git-dir").filter(|it| {
             it.known()

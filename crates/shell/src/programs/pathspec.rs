@@ -5,15 +5,7 @@ use crate::analysis::{Mode, Reach};
 use crate::arg::Arg;
 use crate::command::Reuse;
 use crate::filter::{Filter, is_sweeping};
-use crate::table::{Caution, Role, file_name};
-use crate::value::Value;
-
-fn every_file() -> Reach {
-    Reach::Beneath(Filter {
-        skipped_folders: vec![".git".to_owned()],
-        ..Filter::default()
-    })
-}
+use crate::table::{Caution, Mark, Role, file_name};
 
 impl Run<'_> {
     fn is_past_separator(&self, arg: &Arg) -> bool {
@@ -124,29 +116,39 @@ impl Run<'_> {
         }
     }
 
-    /// `git add -f` and `git stash -a` take in ignored files, which git will then show on request.
-    pub(super) fn ignored_files(&mut self) {
-        let here = self.here();
+    /// `git add` and `git stash -u` take in new files, which git will then show on request.
+    pub(super) fn new_files(&mut self) {
         let is_add = self.reading.program().is_some_and(|it| it.name() == "add");
-        let roots = self.operand_args();
-        if !is_add
-            || roots.is_empty()
-            || roots
-                .iter()
-                .any(|it| it.text().contains(['*', '?', '[', ':']))
-        {
-            let top = self
-                .site
-                .repository()
-                .and_then(|it| it.top.to_str().map(Value::from));
-            return self.access(
-                &top.map_or(here.clone(), |it| here.with(it)),
-                Mode::Read,
-                every_file(),
-            );
+        let takes_ignored = self.is(Mark::Ignored);
+        let takes_none = self.reading.has("--update") || self.reading.has("--dry-run");
+        if !takes_ignored && (takes_none || !self.is(Mark::Untracked)) {
+            return;
+        }
+        let mut roots: Vec<Arg> = self.operand_args().into_iter().cloned().collect();
+        let is_pattern = |it: &Arg| it.text().contains(['*', '?', '[', ':']);
+        if !is_add || roots.is_empty() || roots.iter().any(is_pattern) {
+            let (here, repository) = (self.here(), self.site.repository());
+            let top = repository.as_ref().and_then(|it| it.top.to_str());
+            roots = vec![here.with(top.unwrap_or(".").into())];
+        }
+        let mut filter = Filter {
+            skipped_folders: vec![".git".to_owned()],
+            ..Filter::default()
+        };
+        if !takes_ignored {
+            // A file that is named has been judged as a pathspec.
+            let path = |root: &Arg| self.site.path(root.known()?);
+            roots.retain(|root| path(root).is_some_and(|it| self.site.is_folder(&it)));
+            let Some(mut tree) = roots.first().and_then(|_| self.site.work_tree()) else {
+                return;
+            };
+            if self.reading.has("--git-dir") || self.reading.has("--work-tree") {
+                (tree.index, tree.excludes) = (None, Vec::new());
+            }
+            (filter.skips_ignored, filter.new_to) = (true, Some(Box::new(tree)));
         }
         for root in roots {
-            self.access(root, Mode::Read, every_file());
+            self.access(&root, Mode::Read, Reach::Beneath(filter.clone()));
         }
     }
 

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::Site;
 use crate::disk::FileKind;
+use crate::filter::WorkTree;
 use crate::wildcard::wildcard;
 
 pub(super) struct Repository {
     pub(super) top: PathBuf,
+    /// The folder with its `index`, which each worktree has for itself.
+    own: PathBuf,
     /// The folder with its `config` and `hooks`.
     pub(super) common: PathBuf,
     /// Its settings lie in ordinary files, which an agent may have written.
@@ -21,13 +24,14 @@ impl Site<'_> {
             |path: PathBuf| disk.kind(&path).is_some() || self.history.has_written(&path);
         for top in self.folder.as_ref()?.ancestors() {
             let entry = top.join(".git");
-            let (common, is_planted) = match disk.kind(&entry) {
+            let (own, is_planted) = match disk.kind(&entry) {
                 Some(FileKind::Folder) => (entry, false),
                 Some(_) => {
-                    let common = self.linked(top, &entry);
+                    let own = self.linked(top, &entry);
+                    let common = common_folder(&own);
                     let is_guarded = common.iter().any(|name| name == ".git" || name == ".bare")
                         && !common.ends_with("..");
-                    (common, !is_guarded)
+                    (own, !is_guarded)
                 }
                 // Git takes any folder with these for a bare repository.
                 None if is_present(top.join("HEAD")) && is_present(top.join("refs")) => {
@@ -35,10 +39,10 @@ impl Site<'_> {
                 }
                 None => continue,
             };
-            let top = top.to_owned();
             return Some(Repository {
-                top,
-                common,
+                top: top.to_owned(),
+                common: common_folder(&own).to_owned(),
+                own,
                 is_planted,
             });
         }
@@ -51,19 +55,34 @@ impl Site<'_> {
         let named = disk
             .read(entry)
             .and_then(|text| Some(PathBuf::from(text.strip_prefix("gitdir:")?.trim())));
-        let own = top.join(
+        top.join(
             named
                 .or_else(|| disk.link_target(entry))
                 .unwrap_or_default(),
-        );
-        match own
-            .parent()
-            .filter(|it| it.ends_with("worktrees"))
-            .and_then(Path::parent)
-        {
-            Some(common) => common.to_owned(),
-            None => own,
-        }
+        )
+    }
+
+    /// What tells the files that `git add` would take in. None if git would find no repository.
+    pub(super) fn work_tree(&self) -> Option<WorkTree> {
+        let repository = self.repository();
+        let is_whole = |it: &&Repository| self.is_folder(&it.common.join("objects"));
+        let (top, index, own_excludes) = match repository.as_ref().filter(is_whole) {
+            Some(it) => (
+                it.top.clone(),
+                Some(it.own.join("index")),
+                Some(it.common.join("info/exclude")),
+            ),
+            // The line may have run `git init`.
+            None if self.history.is_disturbed => (self.folder.as_deref()?.to_owned(), None, None),
+            None => return None,
+        };
+        let users = self.git_setting(repository.as_ref(), "core", "excludesFile");
+        let users = self.setting_path(users.as_deref().unwrap_or("~/.config/git/ignore"), &top);
+        Some(WorkTree {
+            top,
+            index,
+            excludes: [users].into_iter().chain(own_excludes).collect(),
+        })
     }
 
     /// The settings that git could read, from the weakest file to the strongest.
@@ -137,6 +156,12 @@ impl Site<'_> {
             .find(is_fired)
             .map(str::to_owned)
     }
+}
+
+/// A worktree's own folder is `worktrees/NAME` in the one that all share.
+fn common_folder(own: &Path) -> &Path {
+    let worktrees = own.parent().filter(|it| it.ends_with("worktrees"));
+    worktrees.and_then(Path::parent).unwrap_or(own)
 }
 
 /// The values of `key` in the sections whose names start with `section`.

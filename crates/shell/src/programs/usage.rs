@@ -81,18 +81,10 @@ impl Usage {
         let pair = |it: &Setting| (it.name.clone(), it.value.known().map(str::to_owned));
         command.environment = exported.iter().chain(settings).map(pair).collect();
         let skips_hooks = |(name, _): &(String, _)| environment::skips_hooks(name);
-        let is_hooked = command
-            .words
-            .iter()
-            .take(2)
-            .map(|it| it.text.as_str())
-            .eq(["git", "commit"])
-            || command
-                .words
-                .iter()
-                .take(2)
-                .map(|it| it.text.as_str())
-                .eq(["git", "push"]);
+        let is_hooked = matches!(
+            command.words.as_slice(),
+            [git, verb, ..] if git.text == "git" && matches!(&*verb.text, "commit" | "push")
+        );
         let skipped = is_hooked && command.environment.iter().any(skips_hooks);
         // A wrapper leaves the doubts to its command. A shell acts on variables itself.
         let passes_on = matches!(

@@ -91,6 +91,7 @@ words! {
         Quiet = "quiet",
         Hidden = "hidden",
         Ignored = "ignored",
+        Untracked = "untracked",
         Follow = "follow",
         About = "about",
         Null = "null",
