@@ -1,7 +1,7 @@
 //! Codex's `prefix_rule` files: each rule is the start of an argument list, and the strictest wins.
 
 use holdpoint_policy::Effect::{self, Allow, Ask, Deny};
-use holdpoint_policy::Kind;
+use holdpoint_policy::{Kind, quote_word};
 
 use crate::model::{Draft, Rule, Section, dropped};
 use crate::tree::Node;
@@ -28,7 +28,7 @@ pub fn read(text: &str) -> Result<Draft> {
                 call.allow_only(&["pattern", "decision", "justification", "match", "not_match"])?;
                 let mut rules = Vec::new();
                 for words in prefixes(&call)? {
-                    let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
+                    let quoted: Vec<_> = words.iter().map(|word| quote_word(word)).collect();
                     if effect == Allow && runs_script(&words) {
                         let why = "the commands in a shell's script are judged one by one";
                         draft
@@ -99,14 +99,4 @@ fn runs_script(words: &[&str]) -> bool {
     let is_shell =
         |program: &str| matches!(program.rsplit('/').next(), Some("sh" | "bash" | "zsh"));
     matches!(words, [program, "-c" | "-lc", ..] if is_shell(program))
-}
-
-/// `word` as a pattern that matches only itself.
-fn quote(word: &str) -> String {
-    let is_plain =
-        |character: char| character.is_alphanumeric() || "-_./:=+@,%".contains(character);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
 }
