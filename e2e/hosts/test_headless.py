@@ -148,12 +148,14 @@ def test_codex_asks_before_a_shell_that_it_could_type_into(machine: Machine) -> 
     assert "Write a script" in run.finish()[0]
 
 
-def test_codex_asks_once_for_each_patch_in_a_heredoc(machine: Machine) -> None:
-    set_up(CODEX, machine, POLICY)
+@pytest.mark.parametrize("start", ["apply_patch <<'EOF'", "cd sub && apply_patch <<EOF"])
+def test_codex_asks_once_for_each_patch_in_a_heredoc(machine: Machine, start: str) -> None:
+    set_up(CODEX, machine, POLICY.replace('["*-asked*"]', '["**/*-asked"]'))
+    machine.write("sub/other", "")
     patch = CODEX.write("write-asked", "x")["input"]
-    run = CODEX.start(machine, [CODEX.shell(f"apply_patch <<'EOF'\n{patch}EOF")] * 2)
+    run = CODEX.start(machine, [CODEX.shell(f"{start}\n{patch}EOF")] * 2)
     machine.holdpoint("approve", machine.request()["id"])
-    eventually("the first patch", lambda: machine.has("write-asked"))
+    eventually("the first patch", lambda: list(machine.project.glob("**/write-asked")))
     machine.holdpoint("deny", machine.request()["id"], "-m", "Once will do")
     assert "Once will do" in run.finish()[1]
 

@@ -80,21 +80,36 @@ fn read_line(line: &str, current: Option<&mut Intent>) {
     }
 }
 
-/// The patch, if `command` does nothing but feed one to `apply_patch`.
-pub fn in_heredoc(command: &str) -> Option<&str> {
+/// The folder and the patch, if `command` does nothing but feed one to `apply_patch` there.
+pub fn in_heredoc(command: &str) -> Option<(Option<&str>, &str)> {
     let (first, rest) = command.trim_end().split_once('\n')?;
-    let quoted = first
-        .strip_prefix("apply_patch ")?
-        .strip_prefix("<<")?
-        .trim();
-    let word = ['\'', '"']
-        .into_iter()
-        .find_map(|quote| quoted.strip_prefix(quote)?.strip_suffix(quote))?;
     let (body, last) = rest.rsplit_once('\n')?;
-    let is_plain = word
-        .chars()
-        .all(|character| character.is_ascii_alphanumeric() || character == '_');
-    (is_plain && last == word && body.lines().all(|line| line != word)).then_some(body)
+    let (folder, first) = match first
+        .strip_prefix("cd ")
+        .and_then(|rest| rest.split_once(" && "))
+    {
+        Some((folder, first)) => (Some(folder), first),
+        None => (None, first),
+    };
+    let delimiter = first.strip_prefix("apply_patch <<")?.trim_matches(' ');
+    let quoted = ['\'', '"']
+        .into_iter()
+        .find_map(|quote| delimiter.strip_prefix(quote)?.strip_suffix(quote));
+    let word = quoted.unwrap_or(delimiter);
+
+    let is_literal = quoted.is_some() || !body.contains(['$', '`', '\\']);
+    let ends_once = is_plain(word, "_") && last == word && body.lines().all(|line| line != word);
+    let is_certain = |folder: &str| {
+        is_plain(folder, "_-./") && !folder.starts_with('-') && !folder.contains("..")
+    };
+    (is_literal && ends_once && folder.is_none_or(is_certain)).then_some((folder, body))
+}
+
+/// Whether `word` is made of ASCII letters, digits and `marks`.
+fn is_plain(word: &str, marks: &str) -> bool {
+    let is_allowed =
+        |character: char| character.is_ascii_alphanumeric() || marks.contains(character);
+    !word.is_empty() && word.chars().all(is_allowed)
 }
 
 #[cfg(test)]
@@ -133,8 +148,21 @@ mod tests {
 
     #[test]
     fn a_heredoc_is_a_patch_only_if_nothing_else_could_run() {
-        assert_eq!(in_heredoc("apply_patch <<'EOF'\nbody\nEOF\n"), Some("body"));
+        assert_eq!(
+            in_heredoc("apply_patch <<'EOF'\n$body\nEOF\n"),
+            Some((None, "$body"))
+        );
+        assert_eq!(
+            in_heredoc("cd a/b && apply_patch <<EOF\nbody\nEOF"),
+            Some((Some("a/b"), "body"))
+        );
         for command in [
+            "cd $(id) && apply_patch <<'EOF'\nbody\nEOF",
+            "cd - && apply_patch <<'EOF'\nbody\nEOF",
+            "cd link/.. && apply_patch <<'EOF'\nbody\nEOF",
+            "cd a && id && apply_patch <<'EOF'\nbody\nEOF",
+            "apply_patch <<-EOF\n\tEOF\nid\n-EOF",
+            "apply_patch <<EOF\nEO\\\nF\nid\nEOF",
             "apply_patch <<EOF\n$(id)\nEOF",
             "apply_patch <<'EOF'\nbody\nEOF\nid\nEOF",
             "apply_patch <<'A'; id; cat <<'B'\nbody\nA'; id; cat <<'B",

@@ -140,7 +140,8 @@ fn common(host: Host, mut payload: Fields) -> Result<Event> {
 fn unify_heredoc_patch(usage: &mut ToolUse) -> Result<()> {
     let command = usage.input.get("command").and_then(Value::as_str);
     let command_id = match usage.tool.as_str() {
-        "Bash" if let Some(text) = command.and_then(patch::in_heredoc) => {
+        "Bash" if let Some((folder, text)) = command.and_then(patch::in_heredoc) => {
+            usage.session.cwd.extend(folder);
             usage.input = json!({ "command": text });
             usage.tool = "apply_patch".to_owned();
             usage.details.optional_text("tool_use_id")?
