@@ -7,30 +7,17 @@ import time
 from statistics import median
 
 from bench.support import (
-    ONCE,
+    answer_to_release,
     daemon_pid,
-    decide,
     percentile,
     print_table,
     resident_megabytes,
     submit,
 )
-from e2e.support import World, scratch_world
+from e2e.support import scratch_world
 
 ROUNDS = 1000
 HELD = 10_000
-
-
-def answer_to_release(world: World, number: int) -> float:
-    held = submit(world, "timed", f"make target{number}")
-    request = held.answer()["waiting"]["request"]
-    started = time.perf_counter()
-    answer = decide(world, request, ONCE)
-    assert held.answer()["done"]["state"] == "allowed"
-    elapsed = time.perf_counter() - started
-    answer.close()
-    held.close()
-    return elapsed * 1000
 
 
 def two_synced_writes(descriptor: int) -> float:
@@ -47,7 +34,8 @@ def main() -> None:
     with scratch_world() as world, (world.root / "floor").open("wb") as floor:
         pid = daemon_pid(world)
         rounds = [
-            (two_synced_writes(floor.fileno()), answer_to_release(world, n)) for n in range(ROUNDS)
+            (two_synced_writes(floor.fileno()), answer_to_release(world, f"make target{n}"))
+            for n in range(ROUNDS)
         ]
         times = {
             "two synced writes": [r[0] for r in rounds],
@@ -60,7 +48,7 @@ def main() -> None:
             assert "waiting" in held[-1].answer()
         holding = resident_megabytes(pid)
         times[f"the same, with {HELD:,} held"] = [
-            answer_to_release(world, n) for n in range(ROUNDS)
+            answer_to_release(world, f"make target{n}") for n in range(ROUNDS)
         ]
         started = time.perf_counter()
         assert len(world.ok("pending").splitlines()) == HELD + 1

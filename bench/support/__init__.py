@@ -20,9 +20,10 @@ class Program:
     argv: Sequence[str | Path]
     env: Mapping[str, str]
     stdin: Path = Path(os.devnull)
+    exit_code: int = 0
 
     def milliseconds(self) -> float:
-        """From starting it to its exit, which must be a success."""
+        """From starting it to its exit, which must be with `exit_code`."""
         with self.stdin.open() as stdin, open(os.devnull, "w") as discard:
             streams = [stdin.fileno(), discard.fileno(), discard.fileno()]
             actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(streams)]
@@ -30,7 +31,8 @@ class Program:
             pid = os.posix_spawn(self.argv[0], tuple(self.argv), self.env, file_actions=actions)
             _, status = os.waitpid(pid, 0)
             elapsed = time.perf_counter() - started
-        assert status == 0, f"{self.argv} ended with {os.waitstatus_to_exitcode(status)}"
+        code = os.waitstatus_to_exitcode(status)
+        assert code == self.exit_code, f"{self.argv} ended with {code}"
         return elapsed * 1000
 
 
@@ -111,6 +113,19 @@ def decide(world: World, request: str, answer: Mapping[str, str]) -> Line:
 
 
 ONCE = {"answer": "approve", "scope": "once"}
+
+
+def answer_to_release(world: World, command: str) -> float:
+    """Milliseconds from sending the approval of a held `command` until its release."""
+    held = submit(world, "timed", command)
+    request = held.answer()["waiting"]["request"]
+    started = time.perf_counter()
+    answer = decide(world, request, ONCE)
+    assert held.answer()["done"]["state"] == "allowed"
+    elapsed = time.perf_counter() - started
+    answer.close()
+    held.close()
+    return elapsed * 1000
 
 
 def daemon_pid(world: World) -> int:

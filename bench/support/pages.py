@@ -1,0 +1,63 @@
+"""Every page of the web inbox in Chromium, from the navigation until its content is painted."""
+
+from collections.abc import Callable, Iterator
+
+from playwright.sync_api import Browser
+
+from bench.support.cases import Case, stopwatch
+from bench.support.used import Used
+
+# What is on each page once it has loaded.
+CONTENT = {
+    "inbox": ".request",
+    "rules": ".rules .row",
+    "grants": ".rows .row",
+    "sessions": ".rows + .rows .row",
+    "history": ".entries li",
+    "devices": ".rows .row",
+}
+UNTIL_PAINTED = """async (selector) => {
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!document.querySelector(selector)) await frame();
+    await frame();
+    await frame();
+}"""
+
+
+def pages(used: Used, browser: Browser) -> Iterator[Case]:
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(used.world.ok("ui", "--print-url").strip())
+        page.evaluate(UNTIL_PAINTED, CONTENT["inbox"])
+        tabs = page.get_by_role("navigation").get_by_role("link").all()
+        assert [tab.get_attribute("href") for tab in tabs] == [f"#page={name}" for name in CONTENT]
+
+        def until(selector: str, action: Callable[[], object]) -> float:
+            return stopwatch(lambda: [action(), page.evaluate(UNTIL_PAINTED, selector)])
+
+        def load(place: str, selector: str) -> float:
+            page.goto("about:blank")
+            return until(selector, lambda: page.goto(f"http://{used.agent.address}/{place}"))
+
+        def tab(name: str) -> Case:
+            return Case(
+                name,
+                lambda: load(f"#page={name}", CONTENT[name]),
+                lambda: load("icon.svg", "svg"),
+                "loading the icon",
+            )
+
+        def always() -> float:
+            load(f"#request={used.request()}", ".request:focus")
+            return until(".coverage h3", lambda: page.keyboard.press("a"))
+
+        def search() -> float:
+            load("#page=history", CONTENT["history"])
+            return until(".more .empty", lambda: page.get_by_label("Search").fill("absent"))
+
+        yield from map(tab, CONTENT)
+        yield Case(
+            "inbox, a write", lambda: load(f"#request={used.write_request()}", ".fold, .added")
+        )
+        yield Case('inbox, what "always" would cover', always)
+        yield Case("history, a search with no match", search)
