@@ -20,6 +20,7 @@ const MAX_BACKLOG: usize = 2000;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// How long the unredacted calls of ended requests gather before they are erased together.
 pub(super) const ERASE_DELAY: Duration = Duration::from_secs(1);
+const LAST_ERASE_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Chore {
@@ -131,13 +132,21 @@ impl Shared {
         }
     }
 
+    /// Gives way to a reader, since waiting for it would hold up every approval.
+    fn erase(&self) -> Result<()> {
+        if !self.store.erase_old_versions(Duration::ZERO)? {
+            self.backlog.schedule(Chore::Erase, ERASE_DELAY);
+        }
+        Ok(())
+    }
+
     pub(super) fn run_in_background(&self) {
         self.backlog.schedule(Chore::Expire, Duration::ZERO);
         while let Some(chore) = self.backlog.next_chore() {
             let done = match chore {
                 Chore::Flush => self.flush(),
                 Chore::Expire => self.expire(),
-                Chore::Erase => self.store.erase_old_versions(),
+                Chore::Erase => self.erase(),
             };
             if let Err(error) = done {
                 tracing::error!("{error}; {chore:?} will be tried again");
@@ -151,7 +160,7 @@ impl Shared {
 
     pub(super) fn finish(&self) -> Result<()> {
         self.flush()?;
-        self.store.erase_old_versions()
+        self.store.erase_old_versions(LAST_ERASE_PATIENCE).map(drop)
     }
 }
 

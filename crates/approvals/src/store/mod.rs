@@ -7,6 +7,8 @@ mod postgres;
 mod schema;
 mod sqlite;
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -43,15 +45,22 @@ pub trait Connection: Send {
     /// Runs a statement and returns its rows.
     fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>>;
 
+    /// Runs a statement of a transaction for its effect alone. It may be sent along with the next
+    /// query or script, which then reports its failure.
+    fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<()> {
+        self.query(sql, params).map(drop)
+    }
+
     /// Runs statements without parameters. A column declared `INTEGER` must hold 64 bits.
     fn script(&mut self, sql: &str) -> Result<()>;
 
     /// Starts a transaction that holds the database's one write lock, even before any table exists.
     fn begin_write(&mut self) -> Result<()>;
 
-    /// Erases what rows held before they were changed, if the database has a way to.
-    fn erase_old_versions(&mut self) -> Result<()> {
-        Ok(())
+    /// Erases what rows held before they were changed, if the database has a way to. Returns false
+    /// if a reader still needs them after `patience`.
+    fn erase_old_versions(&mut self, _patience: Duration) -> Result<bool> {
+        Ok(true)
     }
 
     /// Tells the other brokers on this database, if and when the transaction commits.
@@ -132,10 +141,6 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
 }
 
 impl dyn Connection + '_ {
-    pub(crate) fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<()> {
-        self.query(sql, params).map(drop)
-    }
-
     /// The JSON documents in the first column.
     pub(crate) fn documents<T: DeserializeOwned>(
         &mut self,
@@ -216,11 +221,12 @@ impl Store {
         outcome
     }
 
-    pub(crate) fn erase_old_versions(&self) -> Result<()> {
-        self.writer
-            .lock()
-            .as_mut()
-            .map_or(Ok(()), |writer| writer.erase_old_versions())
+    /// Holds up every write meanwhile.
+    pub(crate) fn erase_old_versions(&self, patience: Duration) -> Result<bool> {
+        match &mut *self.writer.lock() {
+            Some(writer) => writer.erase_old_versions(patience),
+            None => Ok(true),
+        }
     }
 
     /// Runs `work`, which only reads and so can be repeated if a kept connection has died.

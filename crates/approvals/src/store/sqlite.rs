@@ -1,8 +1,10 @@
 //! The store of one user: a private SQLite file.
 
 use std::fs::OpenOptions;
+use std::ops::Not;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rusqlite::types::{Assign, ValueRef};
 
@@ -13,6 +15,9 @@ use crate::{Error, Result};
 /// holds its call unredacted while it is open.
 const SETUP: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
     PRAGMA secure_delete = ON; PRAGMA cache_size = -1024; PRAGMA journal_size_limit = 8388608";
+
+/// How long a statement waits for another process's lock, as it does by default.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A SQLite file.
 #[derive(Debug)]
@@ -71,8 +76,11 @@ impl Connection for rusqlite::Connection {
         self.execute_batch(sql).map_err(Error::store)
     }
 
-    fn erase_old_versions(&mut self) -> Result<()> {
-        self.script("PRAGMA wal_checkpoint(TRUNCATE)")
+    fn erase_old_versions(&mut self, patience: Duration) -> Result<bool> {
+        self.busy_timeout(patience).map_err(Error::store)?;
+        let is_blocked = self.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        self.busy_timeout(LOCK_PATIENCE).map_err(Error::store)?;
+        is_blocked.map(bool::not).map_err(Error::store)
     }
 
     fn begin_write(&mut self) -> Result<()> {
@@ -86,5 +94,25 @@ impl rusqlite::ToSql for Param<'_> {
             Self::Int(value) => value.to_sql(target),
             Self::Text(value) => value.to_sql(target),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn erasing_says_when_a_reader_is_in_its_way() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Sqlite::at(folder.path().join("store")).unwrap();
+        let [mut writer, mut reader] = [(); 2].map(|()| store.connect().unwrap());
+        writer.script("CREATE TABLE t AS SELECT 1").unwrap();
+        reader.script("BEGIN; SELECT * FROM t").unwrap();
+        writer.script("DELETE FROM t").unwrap();
+        assert_eq!(writer.erase_old_versions(Duration::ZERO), Ok(false));
+        reader.script("COMMIT").unwrap();
+        assert_eq!(writer.erase_old_versions(Duration::ZERO), Ok(true));
+        let journal = folder.path().join("store-wal");
+        assert_eq!(journal.metadata().unwrap().len(), 0);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use postgres::Client;
 use postgres::fallible_iterator::FallibleIterator;
+use postgres::{Client, Config};
 
 use super::{Postgres, failure};
 use crate::store::Listener;
@@ -25,7 +25,8 @@ pub(super) fn start(database: Postgres, hear: Listener) -> Result<()> {
 }
 
 fn subscribe(database: &Postgres) -> Result<Client> {
-    let mut client = database.client()?;
+    let config = Config::from(database.config.clone());
+    let mut client = config.connect(database.tls.clone()).map_err(failure)?;
     client
         .batch_execute(&format!("LISTEN {CHANNEL}"))
         .map_err(failure)?;
