@@ -49,6 +49,13 @@ pub struct Question {
     pub restrictions: Vec<Restriction>,
 }
 
+impl Question {
+    /// Whether its call is to run if nobody answers in time.
+    pub fn runs_unanswered(&self) -> bool {
+        self.verdict.timeout.allows && self.verdict.quorums.is_empty()
+    }
+}
+
 /// A question in the store. Once it is over, its call is kept only as the log keeps it: redacted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
@@ -306,10 +313,11 @@ impl Request {
             Save::Custom(patterns) => patterns,
         };
         if patterns.is_empty() {
-            return Err(Error::Invalid(format!(
-                "request {} has no such pattern to save",
-                self.id
-            )));
+            let lack = match save {
+                Save::Rule => "matched no ask rule",
+                _ => "has no such pattern to save",
+            };
+            return Err(Error::Invalid(format!("request {} {lack}", self.id)));
         }
         patterns
             .iter()

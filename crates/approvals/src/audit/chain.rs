@@ -3,21 +3,25 @@
 //! Each entry's hash covers the one before. The chain's two ends are kept apart from the entries,
 //! so that removing the first or the last shows too.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use holdpoint_policy::Effect;
 use holdpoint_policy::settings::Log;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
+use super::{Entry, Event};
 use crate::store::{Connection, Row, params, to_json};
 use crate::time::{DAY, HOUR};
 use crate::{Millis, Result};
 
 const NEWEST: &str = "log_newest";
 const LAST_DROPPED: &str = "log_last_dropped";
-/// Entries read or dropped in one step.
+/// Entries dropped for their age in one step.
 const BATCH: i64 = 5000;
+/// Entries verified in one step: few enough to stay in the processor's cache.
+const VERIFIED_AT_ONCE: i64 = 200;
 
 /// A place in the chain. The default stands before the first entry.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,23 +45,61 @@ impl Link {
     }
 }
 
-/// The text columns that filters read: event, verdict, agent, session, project and words.
-fn columns(entry: &Entry) -> [String; 6] {
-    let project = entry
-        .project
-        .as_ref()
-        .map(|project| project.to_string_lossy());
-    let request = entry.request.as_deref().unwrap_or_default();
-    [
-        entry.event.as_str(),
-        entry.verdict.map_or("", |verdict| verdict.as_str()),
-        &entry.agent,
-        &entry.session_id,
-        &project.unwrap_or_default(),
-        &format!("{} {request}", entry.summary).to_lowercase(),
-    ]
-    // PostgreSQL's text can't hold a NUL.
-    .map(|column| column.replace('\0', " "))
+/// The fields of an entry that its row repeats for the filters. Reading just these out of a body
+/// takes a fraction of the time that all of it would.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Searched<'a> {
+    at: Millis,
+    event: Event,
+    verdict: Option<Effect>,
+    #[serde(borrow)]
+    agent: Cow<'a, str>,
+    #[serde(borrow)]
+    session_id: Cow<'a, str>,
+    #[serde(borrow)]
+    project: Cow<'a, str>,
+    #[serde(borrow)]
+    summary: Cow<'a, str>,
+    #[serde(borrow)]
+    request: Cow<'a, str>,
+}
+
+impl<'a> Searched<'a> {
+    fn of(entry: &'a Entry) -> Self {
+        let project = entry.project.as_ref().map(|root| root.to_string_lossy());
+        Self {
+            at: entry.at,
+            event: entry.event,
+            verdict: entry.verdict,
+            agent: Cow::from(&entry.agent),
+            session_id: Cow::from(&entry.session_id),
+            project: project.unwrap_or_default(),
+            summary: Cow::from(&entry.summary),
+            request: entry.request.as_deref().unwrap_or_default().into(),
+        }
+    }
+
+    /// The text columns: event, verdict, agent, session, project and words.
+    fn columns(self) -> [Cow<'a, str>; 6] {
+        let words = [self.summary, self.request].join(" ").to_lowercase();
+        let columns = [
+            self.event.as_str().into(),
+            self.verdict.map_or("", Effect::as_str).into(),
+            self.agent,
+            self.session_id,
+            self.project,
+            words.into(),
+        ];
+        // PostgreSQL's text can't hold a NUL.
+        columns.map(|column| {
+            if column.contains('\0') {
+                column.replace('\0', " ").into()
+            } else {
+                column
+            }
+        })
+    }
 }
 
 /// The numbers of the last entry that was dropped and of the newest.
@@ -78,7 +120,8 @@ pub(crate) fn append<'a>(
     for entry in entries {
         let body = to_json(entry)?;
         link = link.next(&body);
-        let [event, verdict, agent, session, project, words] = &columns(entry);
+        let columns = Searched::of(entry).columns();
+        let [event, verdict, agent, session, project, words] = columns.each_ref().map(|it| &**it);
         db.execute(
             "INSERT INTO log VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             params![
@@ -167,7 +210,7 @@ pub(crate) fn verify(db: &mut dyn Connection) -> Result<Verification> {
         let rows = db.query(
             "SELECT seq, at, hash, body, event, verdict, agent, session_id, project, words \
              FROM log WHERE seq > $1 AND seq <= $2 ORDER BY seq LIMIT $3",
-            params![link.seq, newest.seq, BATCH],
+            params![link.seq, newest.seq, VERIFIED_AT_ONCE],
         )?;
         if rows.first().map(|row| row.int(0)).transpose()? != Some(link.seq + 1) {
             // Retention may have overtaken the walk.
@@ -208,14 +251,13 @@ fn follow(link: &Link, row: &Row) -> Result<Link, &'static str> {
     if row.int(0) != Ok(link.seq + 1) {
         return Err("removed");
     }
-    let (Ok(body), Ok(entry)) = (row.text(3), row.json::<Entry>(3)) else {
-        return Err("edited");
-    };
+    let body = row.text(3).map_err(|_| "edited")?;
+    let entry: Searched<'_> = serde_json::from_str(body).map_err(|_| "edited")?;
     let next = link.next(body);
     let is_intact = row.text(2) == Ok(&next.hash)
         && row.int(1) == Ok(entry.at)
         && (4..)
-            .zip(columns(&entry))
+            .zip(entry.columns())
             .all(|(index, column)| row.text(index) == Ok(&column));
     if is_intact { Ok(next) } else { Err("edited") }
 }

@@ -35,6 +35,18 @@ pub enum Event {
 }
 
 impl Event {
+    /// Every event.
+    pub const ALL: [Self; 8] = [
+        Self::Judged,
+        Self::Asked,
+        Self::Voted,
+        Self::Answered,
+        Self::Released,
+        Self::Unanswered,
+        Self::Cancelled,
+        Self::Changed,
+    ];
+
     /// The word in the store and in output.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -170,7 +182,7 @@ impl Entry {
         };
         if event == Event::Asked {
             entry.verdict = Some(Effect::Ask);
-            entry.call = Some(question.call.clone());
+            entry.call = Some(super::without_contents(&question.call));
             entry
                 .patterns
                 .clone_from(&question.verdict.remember.suggested);

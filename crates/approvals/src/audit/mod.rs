@@ -8,3 +8,4 @@ pub(crate) mod scrub;
 pub use chain::Verification;
 pub use entry::{Entry, Event, Record, summarize, verb};
 pub use query::{Cause, Filter, HourCount, Page, Statistics};
+pub use scrub::without_contents;

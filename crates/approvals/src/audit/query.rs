@@ -1,5 +1,6 @@
 //! Reads the log: a page at a time, each in bounded time however long the log is.
 
+use std::fmt::Write;
 use std::path::PathBuf;
 
 use holdpoint_policy::Effect;
@@ -7,12 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Record, chain};
-use crate::store::{Connection, Param, params};
+use crate::store::{Connection, Param, Row, params, to_json};
 use crate::time::HOUR;
-use crate::{Millis, Result};
+use crate::{Error, Millis, Result};
 
 /// Entries looked at for one page.
 const WINDOW: i64 = 50_000;
+/// Of those, the ones that are read backwards, in case they fill the page.
+const NEAREST: i64 = 5000;
 const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 5000;
 
@@ -44,9 +47,9 @@ pub struct Filter {
 
 /// Some of the entries that match a filter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Page {
+pub struct Page<R = Record> {
     /// The entries, in the order of reading. There can be none although more follow.
-    pub records: Vec<Record>,
+    pub records: Vec<R>,
     /// The `before`, or when reading forward the `after`, of the next page. None at the end.
     pub next: Option<i64>,
     /// The number of the newest entry in the log.
@@ -54,6 +57,39 @@ pub struct Page {
 }
 
 pub(crate) fn page(db: &mut dyn Connection, filter: &Filter) -> Result<Page> {
+    let page = rows(db, filter)?;
+    let record = |row: &Row| {
+        Ok(Record {
+            seq: row.int(0)?,
+            entry: row.json(1)?,
+            hash: row.text(2)?.to_owned(),
+        })
+    };
+    Ok(Page {
+        records: page.records.iter().map(record).collect::<Result<_>>()?,
+        next: page.next,
+        newest: page.newest,
+    })
+}
+
+/// The same page as JSON, spliced from the stored entries without parsing them.
+pub(crate) fn page_json(db: &mut dyn Connection, filter: &Filter) -> Result<String> {
+    let page = rows(db, filter)?;
+    let mut json = String::from(r#"{"records":["#);
+    for (index, row) in page.records.iter().enumerate() {
+        let (seq, hash) = (row.int(0)?, to_json(&row.text(2)?)?);
+        let fields = row.text(1)?.strip_prefix('{');
+        let fields = fields.and_then(|rest| rest.strip_suffix('}'));
+        let fields = fields.ok_or_else(|| Error::store(format_args!("entry {seq} is damaged")))?;
+        let comma = if index == 0 { "" } else { "," };
+        write!(json, r#"{comma}{{"seq":{seq},{fields},"hash":{hash}}}"#).map_err(Error::store)?;
+    }
+    let (next, newest) = (to_json(&page.next)?, page.newest);
+    Ok(json + &format!(r#"],"next":{next},"newest":{newest}}}"#))
+}
+
+/// A page of each entry's number, body and hash.
+fn rows(db: &mut dyn Connection, filter: &Filter) -> Result<Page<Row>> {
     let (dropped, newest) = chain::ends(db)?;
     let floor = filter
         .after
@@ -67,62 +103,14 @@ pub(crate) fn page(db: &mut dyn Connection, filter: &Filter) -> Result<Page> {
         (floor.max(ceiling - WINDOW - 1), ceiling)
     };
 
-    let project = filter
-        .project
-        .as_ref()
-        .map(|project| project.to_string_lossy());
-    let session = filter
-        .session
-        .as_ref()
-        .map(|start| format!("{}%", like_literal(start)));
-    let words = filter
-        .text
-        .as_ref()
-        .map(|text| format!("%{}%", like_literal(&text.to_lowercase())));
-    let conditions = [
-        ("seq > $", Some(Param::Int(above))),
-        ("seq < $", Some(Param::Int(below))),
-        ("at >= $", filter.since.map(Param::Int)),
-        ("event = $", filter.event.map(|event| event.as_str().into())),
-        (
-            "verdict = $",
-            filter.verdict.map(|verdict| verdict.as_str().into()),
-        ),
-        ("agent = $", filter.agent.as_ref().map(Param::from)),
-        ("project = $", project.as_deref().map(Param::from)),
-        (
-            "session_id LIKE $ ESCAPE '!'",
-            session.as_ref().map(Param::from),
-        ),
-        ("words LIKE $ ESCAPE '!'", words.as_ref().map(Param::from)),
-    ];
-    let (mut clauses, mut values) = (Vec::new(), Vec::new());
-    for (clause, value) in conditions {
-        if let Some(value) = value {
-            values.push(value);
-            clauses.push(clause.replace('$', &format!("${}", values.len())));
-        }
-    }
-    let limit = filter.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE);
-    let order = if forward { "ASC" } else { "DESC" };
-    let sql = format!(
-        "SELECT seq, body, hash FROM log WHERE {} ORDER BY seq {order} LIMIT {limit}",
-        clauses.join(" AND ")
-    );
-    let records = (db.query(&sql, &values)?.iter())
-        .map(|row| {
-            Ok(Record {
-                seq: row.int(0)?,
-                entry: row.json(1)?,
-                hash: row.text(2)?.to_owned(),
-            })
-        })
-        .collect::<Result<Vec<_>>>()?;
-
-    let stopped_at = records
-        .last()
-        .filter(|_| records.len() == limit as usize)
-        .map(|last| last.seq);
+    let limit = i64::from(filter.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE));
+    let records = if forward {
+        select(db, filter, [above, below, limit], "seq")?
+    } else {
+        newest_first(db, filter, [above, below, limit])?
+    };
+    let last = records.last().filter(|_| count(&records) == limit);
+    let stopped_at = last.map(|row| row.int(0)).transpose()?;
     let next = if forward {
         Some(stopped_at.unwrap_or(below - 1)).filter(|seq| seq + 1 < ceiling)
     } else {
@@ -133,6 +121,63 @@ pub(crate) fn page(db: &mut dyn Connection, filter: &Filter) -> Result<Page> {
         next,
         newest,
     })
+}
+
+/// The system reads ahead only when a file is read forwards, which makes a log that is not in its
+/// cache several times quicker to search. Ordering by an expression has the database do that.
+fn newest_first(
+    db: &mut dyn Connection,
+    filter: &Filter,
+    [above, below, limit]: [i64; 3],
+) -> Result<Vec<Row>> {
+    let split = above.max(below - NEAREST - 1);
+    let mut rows = select(db, filter, [split, below, limit], "seq DESC")?;
+    let missing = limit - count(&rows);
+    if missing > 0 && split > above {
+        let further = [above, split + 1, missing];
+        rows.extend(select(db, filter, further, "seq + 0 DESC")?);
+    }
+    Ok(rows)
+}
+
+fn count(rows: &[Row]) -> i64 {
+    i64::try_from(rows.len()).unwrap_or(i64::MAX)
+}
+
+/// At most `limit` of the rows that pass `filter`, from between the numbers `above` and `below`.
+fn select(
+    db: &mut dyn Connection,
+    filter: &Filter,
+    [above, below, limit]: [i64; 3],
+    order: &str,
+) -> Result<Vec<Row>> {
+    let project = filter.project.as_ref().map(|root| root.to_string_lossy());
+    let session = (filter.session.as_ref()).map(|start| format!("{}%", like_literal(start)));
+    let words = (filter.text.as_ref()).map(|it| format!("%{}%", like_literal(&it.to_lowercase())));
+    let conditions = [
+        ("seq > $", Some(Param::Int(above))),
+        ("seq < $", Some(Param::Int(below))),
+        ("at >= $", filter.since.map(Param::Int)),
+        ("event = $", filter.event.map(|event| event.as_str().into())),
+        ("verdict = $", filter.verdict.map(|it| it.as_str().into())),
+        ("agent = $", filter.agent.as_ref().map(Param::from)),
+        ("project = $", project.as_deref().map(Param::from)),
+        (
+            "session_id LIKE $ ESCAPE '!'",
+            session.as_ref().map(Param::from),
+        ),
+        ("words LIKE $ ESCAPE '!'", words.as_ref().map(Param::from)),
+    ];
+    let (mut clauses, mut values) = (Vec::new(), vec![Param::Int(limit)]);
+    for (clause, value) in conditions {
+        if let Some(value) = value {
+            values.push(value);
+            clauses.push(clause.replace('$', &format!("${}", values.len())));
+        }
+    }
+    let clauses = clauses.join(" AND ");
+    let sql = format!("SELECT seq, body, hash FROM log WHERE {clauses} ORDER BY {order} LIMIT $1");
+    db.query(&sql, &values)
 }
 
 /// `text` as a part of a `LIKE … ESCAPE '!'` pattern that matches only itself.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use holdpoint_policy::secrets::{redact, redact_json};
-use holdpoint_policy::{Action, Call, Intent, Pattern, Remember};
+use holdpoint_policy::{Action, Call, Intent, Kind, Pattern, Remember};
 use serde_json::Value;
 
 use super::Entry;
@@ -37,6 +37,25 @@ pub(crate) fn question(question: &mut Question) {
     question.verdict.actions.iter_mut().for_each(action);
     question.verdict.remember = Remember::default();
     question.verdict.taints = None;
+}
+
+/// A copy of `call` without what it would write, which is never logged and can be large.
+pub fn without_contents(call: &Call) -> Call {
+    let bare = |intent: &Intent| match intent {
+        Intent::Write { path, .. } => Intent::of(Kind::Write, path),
+        other => other.clone(),
+    };
+    Call {
+        agent: call.agent.clone(),
+        session: call.session.clone(),
+        subagent: call.subagent.clone(),
+        profile: call.profile.clone(),
+        tool: call.tool.clone(),
+        arguments: call.arguments.clone(),
+        cwd: call.cwd.clone(),
+        temp: call.temp.clone(),
+        intents: call.intents.iter().map(bare).collect(),
+    }
 }
 
 pub(super) fn drop_contents(call: &mut Call) {

@@ -21,6 +21,12 @@ impl Broker {
         self.shared.store.read(|db| query::page(db, filter))
     }
 
+    /// [`Broker::log`] as JSON, in a fraction of the time.
+    pub fn log_json(&self, filter: &Filter) -> Result<String> {
+        self.flush_for_reading();
+        self.shared.store.read(|db| query::page_json(db, filter))
+    }
+
     /// Counts of verdicts, and the causes of prompts, from `since` on.
     pub fn statistics(&self, since: Millis) -> Result<Statistics> {
         self.flush_for_reading();

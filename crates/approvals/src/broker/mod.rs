@@ -4,6 +4,7 @@ mod background;
 mod grants;
 mod log;
 mod lookup;
+mod pause;
 mod requests;
 mod sessions;
 mod tokens;

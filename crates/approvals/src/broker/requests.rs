@@ -121,6 +121,13 @@ impl Broker {
         self.shared.store.read(|db| find(db, id))
     }
 
+    /// The request with this whole id.
+    pub fn exact_request(&self, id: &str) -> Result<Option<Request>> {
+        self.shared
+            .store
+            .read(|db| load(db, "id = $1", params![id]))
+    }
+
     /// The requests that wait for an answer, oldest first.
     pub fn pending(&self) -> Result<Vec<Request>> {
         self.current(Status::Pending, i64::MAX)
@@ -228,23 +235,21 @@ impl Transaction<'_> {
     }
 
     fn check_room(&mut self, session_id: &str) -> Result<()> {
-        let own = "FROM requests WHERE session_id = $1 AND status = 'pending'";
-        let count = self
-            .db
-            .number(&format!("SELECT COUNT(*) {own}"), params![session_id])?;
-        let bytes = format!("SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) {own}");
-        let limit = if count >= MAX_PENDING_PER_SESSION {
+        let totals = self.db.query(
+            "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT), \
+             (SELECT COUNT(*) FROM requests WHERE status = 'pending') \
+             FROM requests WHERE session_id = $1 AND status = 'pending'",
+            params![session_id],
+        )?;
+        let total = |column| totals.first().map_or(Ok(0), |row| row.int(column));
+        let limit = if total(0)? >= MAX_PENDING_PER_SESSION {
             format!("this session already has {MAX_PENDING_PER_SESSION} requests")
-        } else if self.db.number(&bytes, params![session_id])? >= MAX_PENDING_BYTES_PER_SESSION {
+        } else if total(1)? >= MAX_PENDING_BYTES_PER_SESSION {
             format!(
                 "this session already has {} MB of requests",
                 MAX_PENDING_BYTES_PER_SESSION >> 20
             )
-        } else if self.db.number(
-            "SELECT COUNT(*) FROM requests WHERE status = 'pending'",
-            &[],
-        )? >= MAX_PENDING
-        {
+        } else if total(2)? >= MAX_PENDING {
             format!("there are already {MAX_PENDING} requests")
         } else {
             return Ok(());

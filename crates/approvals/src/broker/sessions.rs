@@ -1,4 +1,4 @@
-//! Sessions: their project, taint and pause, cached so that a plain verdict never reads the store.
+//! Sessions: their project, taint and grants, cached so that a plain verdict never reads the store.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,15 +8,13 @@ use std::sync::atomic::Ordering;
 use holdpoint_policy::Call;
 
 use super::lookup::complete;
+use super::pause::is_all_paused;
 use super::{Broker, Notice, Shared, Transaction, grants};
 use crate::audit::{Entry, scrub};
 use crate::store::{Connection, Row, params};
 use crate::time::seconds;
-use crate::{
-    Answer, Approver, Asker, Error, Millis, Question, Result, Session, Standing, Status, now,
-};
+use crate::{Approver, Asker, Error, Millis, Question, Result, Session, Standing, Status, now};
 
-const ALL_PAUSED: &str = "paused";
 /// Sessions cached, beyond which the half that was seen least recently is dropped.
 const MAX_LIVE: usize = 4096;
 const MAX_LISTED: i64 = 500;
@@ -141,52 +139,6 @@ impl Broker {
         })
     }
 
-    /// Whether every agent is paused.
-    pub fn is_paused(&self) -> Result<bool> {
-        self.shared.store.read(|db| db.value(ALL_PAUSED))
-    }
-
-    /// Pauses or resumes one session, or all agents. Pausing also denies the calls that are
-    /// waiting, and takes back the approvals not yet used.
-    pub fn set_paused(
-        &self,
-        session: Option<&str>,
-        paused: bool,
-        approver: &Approver,
-    ) -> Result<()> {
-        let verb = if paused { "paused" } else { "resumed" };
-        self.shared.change(|transaction| {
-            let session = session
-                .map(|typed| find(transaction.db, typed))
-                .transpose()?;
-            if let Some(session) = &session {
-                let pause = "UPDATE sessions SET paused = $2 WHERE id = $1";
-                transaction
-                    .db
-                    .execute(pause, params![&session.id, i64::from(paused)])?;
-                transaction.changed(about(
-                    session,
-                    format!("{verb} the session"),
-                    Some(approver),
-                ));
-            } else {
-                transaction.db.set_value(ALL_PAUSED, &paused)?;
-                transaction.changed(Entry::changed(format!("{verb} all agents"), approver));
-            }
-            if paused {
-                let session_id = session.as_ref().map(|session| session.id.as_str());
-                for request in transaction.with_status(Status::Pending, session_id)? {
-                    let refusal = Answer::deny(Some("holdpoint is paused.".to_owned()));
-                    let denied = transaction.answer(request, refusal, approver.clone())?;
-                    // Closed at once, or the denial would meet the first retry after resuming.
-                    transaction.withdraw(denied)?;
-                }
-                transaction.withdraw_all(Status::Approved, session_id)?;
-            }
-            Ok(())
-        })
-    }
-
     /// Drops a session's grants and withdraws its requests. Its taint and pause stay, since a host
     /// can resume it with all that it has read.
     pub fn end_session(&self, session: &str, approver: &Approver) -> Result<Session> {
@@ -270,7 +222,7 @@ impl Transaction<'_> {
         )
     }
 
-    fn withdraw_all(&mut self, status: Status, session_id: Option<&str>) -> Result<()> {
+    pub(super) fn withdraw_all(&mut self, status: Status, session_id: Option<&str>) -> Result<()> {
         self.with_status(status, session_id)?
             .into_iter()
             .try_for_each(|request| self.withdraw(request))
@@ -280,7 +232,7 @@ impl Transaction<'_> {
 fn standing_of(db: &mut dyn Connection, session: Session) -> Result<Standing> {
     let unused = "SELECT id FROM requests WHERE session_id = $1 AND status = 'approved' LIMIT 1";
     let mut standing = Standing {
-        paused: session.paused || db.value(ALL_PAUSED)?,
+        paused: session.paused || is_all_paused(db)?,
         session_grants: grants::held_by(db, &session.id)?
             .into_iter()
             .map(|grant| grant.pattern)
@@ -302,7 +254,7 @@ fn standing_of(db: &mut dyn Connection, session: Session) -> Result<Standing> {
 }
 
 /// The session that a person names: by the host's id, or by ours or its start.
-fn find(db: &mut dyn Connection, typed: &str) -> Result<Session> {
+pub(super) fn find(db: &mut dyn Connection, typed: &str) -> Result<Session> {
     if let Some(exact) = load(db, typed)? {
         return Ok(exact);
     }
@@ -339,7 +291,7 @@ fn session(row: &Row) -> Result<Session> {
     })
 }
 
-fn about(session: &Session, summary: String, approver: Option<&Approver>) -> Entry {
+pub(super) fn about(session: &Session, summary: String, approver: Option<&Approver>) -> Entry {
     Entry {
         at: now(),
         summary,

@@ -22,6 +22,9 @@ use crate::{Answer, Approver, Authority, Decision, Millis, Question, Request, Re
 
 /// How far clocks may disagree, between replicas or after a correction, without it being a jump.
 const CLOCK_TOLERANCE_SECS: u64 = 5;
+/// How long a team's server gets to confirm that a request went unanswered there too. A held caller
+/// waits 5 s beyond its timeout.
+const TEAM_GRACE_SECS: u64 = 4;
 
 pub(super) fn load(
     db: &mut dyn Connection,
@@ -34,6 +37,14 @@ pub(super) fn load(
             params,
         )?
         .pop())
+}
+
+/// Whether the timeout that has just come would allow the call, once the team's link says so. A
+/// frozen server is as silent as one on which nobody answers, but nobody could refuse there.
+fn awaits_team(request: &Request) -> bool {
+    let question = &request.question;
+    let deadline = request.created_at + seconds(question.verdict.timeout.secs);
+    question.delegated && question.runs_unanswered() && request.expires_at == deadline
 }
 
 impl Transaction<'_> {
@@ -183,6 +194,11 @@ impl Transaction<'_> {
                 self.withdraw(request)?;
                 continue;
             }
+            if awaits_team(&request) {
+                request.expires_at += seconds(TEAM_GRACE_SECS);
+                self.store(&request, None)?;
+                continue;
+            }
             let mut event = Event::Unanswered;
             request.status = Status::Unanswered;
             if self.timeout_allows(&request) {
@@ -231,8 +247,8 @@ impl Transaction<'_> {
         let promised =
             Duration::from_secs(verdict.timeout.secs.saturating_sub(CLOCK_TOLERANCE_SECS));
         let filed = self.shared.filed.lock().get(&request.id).copied();
-        verdict.timeout.allows
-            && verdict.quorums.is_empty()
+        request.question.runs_unanswered()
+            && !request.question.delegated
             && filed.is_none_or(|filed| filed.elapsed() >= promised)
     }
 

@@ -1,7 +1,7 @@
 //! The log: its chain, its retention and its filters.
 
 use holdpoint_approvals::audit::{Entry, Event, Filter};
-use holdpoint_approvals::{Broker, Limits, now};
+use holdpoint_approvals::{Answer, Broker, Error, Limits, now};
 use holdpoint_policy::settings::Log;
 use holdpoint_policy::{Effect, Scope};
 
@@ -132,6 +132,23 @@ fn pages_cover_the_matches_once_in_either_direction() {
 }
 
 #[test]
+fn a_long_search_back_keeps_its_order_and_reads_the_same_as_json() {
+    let backend = Backend::new();
+    let broker = backend.broker();
+    fill(&broker, 5200);
+    // With this text, the matches lie on both sides of where the search changes its direction.
+    let filter = Filter {
+        text: Some("entry 20".to_owned()),
+        limit: Some(111),
+        ..Filter::default()
+    };
+    let expected = (2000..2100).rev().chain((200..210).rev()).chain([20]);
+    assert_eq!(numbers(&broker, filter.clone()), Vec::from_iter(expected));
+    let page = serde_json::to_string(&broker.log(&filter).unwrap()).unwrap();
+    assert_eq!(broker.log_json(&filter), Ok(page));
+}
+
+#[test]
 fn a_request_leaves_its_whole_story_and_no_secret() {
     let backend = Backend::new();
     let broker = backend.broker();
@@ -206,4 +223,21 @@ fn importing_the_same_records_twice_adds_them_once() {
             .map(|found| (found.entries, found.fault)),
         Ok((3, None))
     );
+}
+
+#[test]
+fn a_change_whose_entry_cannot_be_written_is_not_made() {
+    let backend = Backend::new();
+    let broker = backend.broker();
+    let request = ask(&broker, "s", "make");
+    let in_the_way = "INSERT INTO log VALUES (2, 0, '', '', '', '', '', '', '', '')";
+    backend.connection().script(in_the_way).unwrap();
+    let refused = broker.decide(&request.id, Answer::approve(Scope::Always), user());
+    assert!(matches!(refused, Err(Error::Unavailable(_))), "{refused:?}");
+    assert_eq!(broker.pending(), Ok(vec![request.clone()]));
+    assert_eq!(broker.grants(), Ok(Vec::new()));
+
+    let clear = "DELETE FROM log WHERE seq = 2";
+    backend.connection().script(clear).unwrap();
+    approve(&broker, &request, Scope::Once);
 }
