@@ -2,25 +2,19 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use holdpoint_approvals::{Answer, Approver, Notice, Request, Result, Status};
-use holdpoint_policy::{Effect, ReasonCode, Scope};
+use holdpoint_approvals::{Answer, Approver, Decision, Notice, Question, Request, Result, Status};
+use holdpoint_policy::{Context, Effect, Pattern, ReasonCode, Scope, Verdict};
 use tokio::sync::broadcast;
 
 use super::{Caller, Gate, Submission};
+use crate::policies::Project;
 
 impl Gate {
     /// Answers the request whose id is, or alone starts with, `id`. The first answer wins.
     pub fn decide(&self, id: &str, answer: Answer, approver: Approver) -> Result<Request> {
-        let grants = matches!(
-            answer,
-            Answer::Approve {
-                scope: Scope::Session | Scope::Always,
-                ..
-            }
-        );
-        let request = self.broker().decide(id, answer, approver.clone())?;
+        let request = self.broker().decide(id, answer, approver)?;
         // The answer stands even if the other requests have to go on waiting.
-        if grants && let Err(error) = self.release_covered(&request, &approver) {
+        if let Err(error) = self.release_covered(&request) {
             tracing::warn!(
                 "the requests that {} covers were not released: {error}",
                 request.id
@@ -40,9 +34,24 @@ impl Gate {
         }
     }
 
-    fn release_covered(&self, answered: &Request, approver: &Approver) -> Result<()> {
+    /// Releases the pending requests that the grants in the answer to `answered` cover.
+    fn release_covered(&self, answered: &Request) -> Result<()> {
+        let Some(Decision {
+            answer: Answer::Approve { scope, save },
+            approver,
+            ..
+        }) = &answered.decision
+        else {
+            return Ok(());
+        };
+        let saved = answered.patterns_to_save(*scope, save)?;
+        if saved.is_empty() {
+            return Ok(());
+        }
         for Request { id, question, .. } in self.broker().pending_near(answered)? {
-            if question.forwarded {
+            let is_affected = question.session_id == answered.question.session_id
+                || (*scope == Scope::Always && self.touches(saved, &question));
+            if question.forwarded || !is_affected {
                 continue;
             }
             let submission = Submission {
@@ -55,12 +64,8 @@ impl Gate {
                 disk_root: question.disk_root.filter(|root| root.is_dir()),
             };
             let verdict = self.judge(&submission, &caller)?.verdict;
-            let is_granted = verdict
-                .actions
-                .iter()
-                .any(|action| action.code == ReasonCode::Grant);
             let was_session_check = question.verdict.widest_scope == Scope::Session;
-            if verdict.effect == Effect::Allow && (is_granted || was_session_check) {
+            if verdict.effect == Effect::Allow && (uses_grant(&verdict) || was_session_check) {
                 let approver = Approver {
                     channel: "grant".to_owned(),
                     ..approver.clone()
@@ -75,6 +80,32 @@ impl Gate {
         }
         Ok(())
     }
+
+    /// Whether `patterns` grant any part of a question's call. This spares reading its session and
+    /// judging it by all of the project's grants.
+    fn touches(&self, patterns: &[Pattern], question: &Question) -> bool {
+        let project = Project {
+            root: question.project.clone(),
+            key: question.project_key.clone(),
+        };
+        let context = Context {
+            disk_root: question.disk_root.as_deref().filter(|root| root.is_dir()),
+            project_grants: patterns,
+            restrictions: &question.restrictions,
+            ..Context::fresh(&project.root)
+        };
+        let policies = self.policies_for(question.policy_file.as_deref());
+        uses_grant(
+            &policies
+                .load(Some(&project))
+                .judge(&question.call, &context),
+        )
+    }
+}
+
+fn uses_grant(verdict: &Verdict) -> bool {
+    let mut actions = verdict.actions.iter();
+    actions.any(|action| action.code == ReasonCode::Grant)
 }
 
 /// Yields each pending request once. Build an approval channel on it and on [`Gate::decide`].

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
-use holdpoint_approvals::audit::Entry;
+use holdpoint_approvals::audit::{Entry, without_contents};
 use holdpoint_approvals::{Error, Question, Request, Result, Session, Standing, Status};
 use holdpoint_policy::{Call, Context, Effect, Policy, ReasonCode, Verdict};
 
@@ -162,7 +162,7 @@ impl Gate {
                 if runs { repeats.saturating_add(1) } else { 0 },
             );
             self.broker().record(Entry::judged(
-                submission.call.clone(),
+                without_contents(&submission.call),
                 &verdict,
                 &caller.asker,
                 session,

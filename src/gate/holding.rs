@@ -1,5 +1,7 @@
 //! Holds a call until its request is settled. Nothing polls: the broker wakes the holder.
 
+use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -55,9 +57,13 @@ impl Hold {
 
     /// Waits until that request is settled or the time is up. The call may then wait on another.
     pub async fn advance(&mut self) {
+        self.advance_until(pending::<()>()).await;
+    }
+
+    async fn advance_until(&mut self, stop: impl Future) {
         let Some(stake) = &mut self.stake else { return };
         let (gate, started) = (stake.gate.clone(), Instant::now());
-        let next = gate.settle(stake, &self.attempt, self.patience).await;
+        let next = gate.settle(stake, &self.attempt, self.patience, stop).await;
         // Past its deadline the caller is told to retry, so the request stays.
         stake.watch.leave();
         self.stake = None;
@@ -84,14 +90,26 @@ impl Gate {
     }
 
     /// As [`Gate::submit`], for a door that knows more of the caller and reports failures itself.
-    pub async fn submit_as(&self, mut submission: Submission, caller: Caller) -> Result<Outcome> {
+    pub async fn submit_as(&self, submission: Submission, caller: Caller) -> Result<Outcome> {
+        self.submit_until(submission, caller, pending::<()>()).await
+    }
+
+    /// As [`Gate::submit_as`], but `stop` ends the wait as a deadline would. Unlike dropping the
+    /// future, that can't lose an approval which is just being redeemed.
+    pub(crate) async fn submit_until(
+        &self,
+        mut submission: Submission,
+        caller: Caller,
+        stop: impl Future,
+    ) -> Result<Outcome> {
+        let mut stop = pin!(stop);
         submission.ensure_ticket();
         let (first, submission, caller) = self
             .blocking(move |gate| Ok((gate.try_check(&submission, &caller)?, submission, caller)))
             .await?;
         let mut hold = self.hold(Box::new(submission), caller, first);
         while hold.waiting().is_some() {
-            hold.advance().await;
+            hold.advance_until(&mut stop).await;
         }
         Ok(hold.finish())
     }
@@ -131,14 +149,15 @@ impl Gate {
         })
     }
 
-    /// The call's next outcome, or `None` if its request is still pending after `patience`.
+    /// The call's next outcome, or `None` if its request is still pending after `patience` or `stop`.
     async fn settle(
         &self,
         stake: &mut Stake,
         attempt: &Arc<(Submission, Caller)>,
         patience: Duration,
+        stop: impl Future,
     ) -> Result<Option<Outcome>> {
-        let started = Instant::now();
+        let (started, mut stop) = (Instant::now(), pin!(stop));
         let mut failing_since = None;
         loop {
             let (id, attempt) = (stake.id.clone(), Arc::clone(attempt));
@@ -147,9 +166,11 @@ impl Gate {
                 .await;
             let left = patience.saturating_sub(started.elapsed());
             match looked {
-                Ok(None) if timeout(left, stake.watch.changed()).await.is_ok() => {
-                    failing_since = None
-                }
+                Ok(None) => tokio::select! {
+                    biased;
+                    () = stake.watch.changed() => failing_since = None,
+                    _ = timeout(left, &mut stop) => return Ok(None),
+                },
                 Err(Error::Unavailable(_))
                     if !left.is_zero()
                         && failing_since.get_or_insert_with(Instant::now).elapsed()

@@ -66,7 +66,7 @@ impl Gate {
                 json(broker.set_paused(session.as_deref(), paused, approver)?)
             }
             Operation::EndSession { session } => json(broker.end_session(&session, approver)?),
-            Operation::Log(filter) => json(broker.log(&filter)?),
+            Operation::Log(filter) => broker.log_json(&filter),
             Operation::Statistics { since } => json(broker.statistics(since)?),
             Operation::VerifyLog => json(broker.verify_log()?),
         }

@@ -3,7 +3,7 @@
 //! An entry's number is its event's id, so a reader can resume after any break, on any replica.
 
 use holdpoint_approvals::audit::{Event, Filter, Record};
-use holdpoint_approvals::{Broker, Error, Notice, Request, Result};
+use holdpoint_approvals::{Broker, Notice, Request, Result};
 use tokio::sync::broadcast;
 
 const EVENTS: [Event; 4] = [
@@ -46,6 +46,7 @@ pub fn read(broker: &Broker, after: i64) -> Result<Batch> {
     for event in EVENTS {
         let page = broker.log(&Filter {
             after: Some(after),
+            before: Some(batch.end.saturating_add(1)),
             event: Some(event),
             limit: Some(BATCH),
             ..Filter::default()
@@ -64,13 +65,9 @@ pub fn read(broker: &Broker, after: i64) -> Result<Batch> {
 
 /// The request that `record` is about, unless it ended so long ago that it has been discarded.
 pub fn request_of(broker: &Broker, record: &Record) -> Result<Option<Request>> {
-    let Some(id) = &record.entry.request else {
-        return Ok(None);
-    };
-    match broker.request(id) {
-        Ok(request) => Ok(Some(request).filter(|request| request.id == *id)),
-        Err(Error::NotFound(_) | Error::Invalid(_)) => Ok(None),
-        Err(error) => Err(error),
+    match &record.entry.request {
+        Some(id) => broker.exact_request(id),
+        None => Ok(None),
     }
 }
 

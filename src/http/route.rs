@@ -13,6 +13,7 @@ use holdpoint_approvals::{Error, Result};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 
 pub use super::access::{Access, Visit};
 use super::failure::Failure;
@@ -83,6 +84,30 @@ impl Route {
                 .clone()
                 .blocking(move |_| work(&visit, input))
                 .await
+        })
+    }
+
+    /// A route that may read much of the log. Only a few run at a time, so that calls and answers
+    /// always find a free thread.
+    pub fn lengthy<I, O>(
+        endpoint: Endpoint,
+        access: Access,
+        summary: &'static str,
+        work: fn(&Visit, I) -> Result<O>,
+    ) -> Self
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + Send + 'static,
+    {
+        static TURNS: Semaphore = Semaphore::const_new(4);
+        Self::waiting(endpoint, access, summary, move |visit, input| async move {
+            let (turn, gate) = (TURNS.acquire().await, visit.gate().clone());
+            gate.blocking(move |_| {
+                // The turn lasts as long as the work, even if the client hangs up.
+                let _turn = turn;
+                work(&visit, input)
+            })
+            .await
         })
     }
 

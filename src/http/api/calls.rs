@@ -80,13 +80,19 @@ pub async fn submit(visit: Visit, new: NewCall) -> Result<Outcome> {
         restrictions: new.rules,
         ..Submission::new(call, on_ask)
     };
-    let outcome = tokio::select! {
-        biased;
-        outcome = visit.gate().submit_as(submission, visit.caller()) => outcome?,
-        () = visit.daemon.stopping() => {
-            return Err(Error::Unavailable("the server is stopping; repeat the call, whose request is kept".to_owned()));
-        }
+    // A check that is under way when the server stops may have spent an approval, so it finishes.
+    let mut was_cut_short = false;
+    let stop = async {
+        visit.daemon.stopping().await;
+        was_cut_short = true;
     };
+    let gate = visit.gate();
+    let outcome = gate.submit_until(submission, visit.caller(), stop).await?;
+    if was_cut_short {
+        return Err(Error::Unavailable(
+            "the server is stopping; repeat the call, whose request is kept".to_owned(),
+        ));
+    }
     if outcome.request.is_some() && !visit.is_current().await? {
         return Err(Error::Forbidden(
             "the token was revoked while its call waited".to_owned(),
@@ -125,17 +131,13 @@ pub fn withdraw(visit: &Visit, nothing: Nothing) -> Result<Progress> {
 
 /// Another's request looks like none at all, and so does a prefix, which could reveal others' ids.
 fn own_request(visit: &Visit) -> Result<Request> {
-    match visit.gate().broker().request(&visit.id) {
-        Ok(request)
-            if request.id == visit.id
-                && request.question.asker.token.as_ref() == Some(&visit.token.name) =>
-        {
-            Ok(request)
-        }
-        Err(failure @ Error::Unavailable(_)) => Err(failure),
-        Ok(_) | Err(_) => Err(Error::NotFound(format!(
+    let is_own =
+        |request: &Request| request.question.asker.token.as_ref() == Some(&visit.token.name);
+    let found = visit.gate().broker().exact_request(&visit.id)?;
+    found.filter(is_own).ok_or_else(|| {
+        Error::NotFound(format!(
             "this token has no request with the id {}",
             visit.id
-        ))),
-    }
+        ))
+    })
 }

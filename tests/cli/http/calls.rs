@@ -1,8 +1,12 @@
 //! Submitting calls.
 
+use std::io::Read;
+
+use holdpoint::approvals::store::{Database, Sqlite};
 use serde_json::json;
 
 use super::client::Served;
+use crate::support::eventually;
 
 #[test]
 fn verdicts_come_back_at_once() {
@@ -103,6 +107,33 @@ fn a_hold_survives_a_restart_on_the_same_port() {
         (&outcome["state"], &outcome["request"]),
         (&json!("allowed"), &json!(id))
     );
+}
+
+#[test]
+fn an_approval_that_is_being_redeemed_as_the_daemon_stops_is_not_lost() {
+    let Served { world, agent, .. } = Served::new("");
+    world.ok(&["approve", &agent.ask("make deploy")]);
+    let state = world.holdpoint.join("state");
+    let store = Sqlite::at(state.join("store.sqlite")).unwrap();
+    let mut lock = store.connect().unwrap();
+    lock.begin_write().unwrap();
+    let redeeming = agent.hold("make deploy");
+    // Connections are taken in turn, so the first is being served once a later one has been.
+    agent.get("/calls/none").assert_refused(404, "no request");
+    let stopping = world.spawn(&["stop"]);
+    eventually("the daemon to start stopping", || {
+        (!state.join("approver.socket").exists()).then_some(())
+    });
+    drop(lock);
+    stopping.finish();
+
+    let mut reply = String::new();
+    // A connection that was cut off counts as a call that must be repeated.
+    let _ = redeeming.0.into_inner().read_to_string(&mut reply);
+    world.pending();
+    let ran = reply.contains(r#""state":"allowed""#);
+    let expected = if ran { "pending" } else { "allowed" };
+    assert_eq!(agent.run("make deploy")["state"], expected, "{reply}");
 }
 
 #[test]
