@@ -1,12 +1,17 @@
 //! Chooses whom an approver's command talks to: the user's daemon, or a server over HTTP.
 
+use std::sync::OnceLock;
+
 use anyhow::Context;
 use serde::de::DeserializeOwned;
 
+use super::output::Progress;
 use crate::daemon::client::Desk;
+use crate::http::Remote;
 use crate::{Home, Operation};
 
-#[derive(Debug, clap::Args)]
+/// The default is the user's daemon.
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Another server")]
 pub struct Server {
     /// Talk to the holdpoint server at this URL instead of the local daemon
@@ -15,22 +20,40 @@ pub struct Server {
     /// An approver token of that server; prefer the variable, which `ps` doesn't show
     #[arg(long, env = "HOLDPOINT_TOKEN", hide_env_values = true, global = true)]
     token: Option<String>,
+    /// Kept for its open connections.
+    #[arg(skip)]
+    remote: OnceLock<holdpoint_approvals::Result<Remote>>,
 }
 
 impl Server {
+    /// Carries out `operation`, and shows that it is under way if it takes long.
     pub fn perform<T: DeserializeOwned>(
         &self,
         home: &Home,
         operation: Operation,
     ) -> anyhow::Result<T> {
+        let _progress = Progress::waiting(match operation {
+            Operation::VerifyLog => "Verifying the log",
+            _ if self.server.is_some() => "Waiting for the server",
+            _ => "Waiting for the daemon",
+        });
+        self.perform_quietly(home, operation)
+    }
+
+    /// For one step of work that shows its own progress.
+    pub fn perform_quietly<T: DeserializeOwned>(
+        &self,
+        home: &Home,
+        operation: Operation,
+    ) -> anyhow::Result<T> {
         Ok(match self.remote()? {
-            Some((url, token)) => crate::http::perform_remotely(url, token, &operation)?,
+            Some(remote) => remote.perform(&operation)?,
             None => Desk::new(home).perform("cli", operation)?,
         })
     }
 
-    /// The server's URL and the token for it, unless the local daemon is meant.
-    pub fn remote(&self) -> anyhow::Result<Option<(&str, &str)>> {
+    /// The other server, unless the local daemon is meant.
+    pub fn remote(&self) -> anyhow::Result<Option<&Remote>> {
         let Some(url) = &self.server else {
             return Ok(None);
         };
@@ -38,6 +61,7 @@ impl Server {
             .token
             .as_deref()
             .context("--server needs an approver token in HOLDPOINT_TOKEN or --token")?;
-        Ok(Some((url, token)))
+        let remote = self.remote.get_or_init(|| Remote::new(url, token));
+        Ok(Some(remote.as_ref().map_err(Clone::clone)?))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use holdpoint_policy::settings::team::ServerUrl;
 
-use super::output::say;
+use super::output::{Progress, say};
 use crate::daemon::client::Desk;
 use crate::daemon::protocol::ApproverMessage;
 use crate::policies::read_text;
@@ -35,8 +35,11 @@ impl Command {
         let desk = Desk::new(home);
         match self {
             Self::Join { url } => {
-                team::join(home, &url, &read_token()?)?;
+                let token = read_token()?;
+                let progress = Progress::waiting("Waiting for the server");
+                team::join(home, &url, &token)?;
                 desk.call::<()>(&ApproverMessage::ReviewTeam)?;
+                drop(progress);
                 let url = url.as_str();
                 ensure!(
                     team_of(home).as_deref() == Some(url),
@@ -46,7 +49,9 @@ impl Command {
             }
             Self::Leave => {
                 let was_named = team::leave(home)?;
+                let progress = Progress::waiting("Sending the end of the log");
                 desk.call::<()>(&ApproverMessage::ReviewTeam)?;
+                drop(progress);
                 say(match team_of(home) {
                     Some(url) => anyhow::bail!("the managed policy links this machine to {url}"),
                     None if was_named => "Left the team.",
@@ -77,7 +82,7 @@ fn team_of(home: &Home) -> Option<String> {
     team.map(|team| team.url.as_str().to_owned())
 }
 
-fn read_token() -> std::io::Result<String> {
+fn read_token() -> anyhow::Result<String> {
     if let Ok(token) = std::env::var(TOKEN_VARIABLE) {
         return Ok(token);
     }
@@ -85,5 +90,10 @@ fn read_token() -> std::io::Result<String> {
         eprint!("Requester token: ");
     }
     let mut token = String::new();
-    std::io::stdin().read_line(&mut token).map(|_| token)
+    std::io::stdin().read_line(&mut token)?;
+    ensure!(
+        !token.trim().is_empty(),
+        "give a requester token on standard input, or in {TOKEN_VARIABLE}"
+    );
+    Ok(token)
 }

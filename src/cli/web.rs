@@ -13,7 +13,7 @@ use super::output::{self, say};
 use super::server::Server;
 use crate::daemon::client::Desk;
 use crate::daemon::protocol::ApproverMessage;
-use crate::http::{self, Pairing, Remote};
+use crate::http::{self, Pairing};
 use crate::present::{ago, until};
 use crate::{Home, Policies};
 
@@ -103,11 +103,9 @@ impl Ui {
     fn run(self, home: &Home) -> anyhow::Result<()> {
         let remote = self.server.remote()?;
         let Pairing { mut url, .. } = match remote {
-            Some((url, token)) => Remote::new(url, token)?.call(
-                reqwest::Method::POST,
-                &["pairings"],
-                &serde_json::json!({}),
-            )?,
+            Some(remote) => {
+                remote.call(reqwest::Method::POST, &["pairings"], &serde_json::json!({}))?
+            }
             None => local_pairing(home)?,
         };
         if let Some(project) = project_here(home).filter(|_| !self.qr && remote.is_none()) {

@@ -24,7 +24,7 @@ pub use access::{bearer, listed_agent};
 pub use api::browsers::Pairing;
 pub use browser::{inbox_link, open_in_browser, pairing_link};
 pub use client::{client_for, client_tls, cryptography, describe_failure};
-pub use remote::{Remote, perform_remotely};
+pub use remote::{Remote, block_on};
 pub use site::Options;
 
 use crate::daemon::Daemon;

@@ -1,5 +1,6 @@
 //! A client of another holdpoint's API.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use holdpoint_approvals::{Error, Result};
@@ -7,6 +8,7 @@ use holdpoint_policy::settings::http::HttpUrl;
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
 
 use super::client::{client_for, describe_failure};
 use crate::gate::Operation;
@@ -97,51 +99,50 @@ impl Remote {
         segments: &[&str],
         input: &Value,
     ) -> Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build();
-        let runtime = runtime.map_err(|error| Error::Unavailable(error.to_string()))?;
-        runtime.block_on(
-            self.send(
-                self.request(method, segments, input)
-                    .timeout(OPERATION_PATIENCE),
+        let request = self.request(method, segments, input);
+        block_on(self.send(request.timeout(OPERATION_PATIENCE)))
+    }
+
+    /// Carries out `operation` there, for a command that has no runtime.
+    pub fn perform<T: DeserializeOwned>(&self, operation: &Operation) -> Result<T> {
+        let (method, segments, input): (_, &[&str], _) = match operation {
+            Operation::Pending => (Method::GET, &["requests"], Value::Null),
+            Operation::Review { id } => (Method::GET, &["requests", id], Value::Null),
+            Operation::Decide { id, answer } => {
+                (Method::POST, &["requests", id, "answer"], json!(answer))
+            }
+            Operation::Grants => (Method::GET, &["grants"], Value::Null),
+            Operation::Revoke { id } => (Method::DELETE, &["grants", id], Value::Null),
+            Operation::Sessions => (Method::GET, &["sessions"], Value::Null),
+            Operation::SetPaused { session, paused } => (
+                Method::POST,
+                &["pause"],
+                json!({ "session": session, "paused": paused }),
             ),
-        )
+            Operation::EndSession { session } => {
+                (Method::DELETE, &["sessions", session], Value::Null)
+            }
+            Operation::Log(filter) => (
+                Method::GET,
+                &["log"],
+                serde_json::to_value(filter).map_err(|error| Error::Invalid(error.to_string()))?,
+            ),
+            Operation::Statistics { since } => (
+                Method::GET,
+                &["log", "statistics"],
+                json!({ "since": since }),
+            ),
+            Operation::VerifyLog => (Method::GET, &["log", "verification"], Value::Null),
+        };
+        self.call(method, segments, &input)
     }
 }
 
-/// Carries out an operation on the server at `url`.
-pub fn perform_remotely<T: DeserializeOwned>(
-    url: &str,
-    token: &str,
-    operation: &Operation,
-) -> Result<T> {
-    let (method, segments, input): (_, &[&str], _) = match operation {
-        Operation::Pending => (Method::GET, &["requests"], Value::Null),
-        Operation::Review { id } => (Method::GET, &["requests", id], Value::Null),
-        Operation::Decide { id, answer } => {
-            (Method::POST, &["requests", id, "answer"], json!(answer))
-        }
-        Operation::Grants => (Method::GET, &["grants"], Value::Null),
-        Operation::Revoke { id } => (Method::DELETE, &["grants", id], Value::Null),
-        Operation::Sessions => (Method::GET, &["sessions"], Value::Null),
-        Operation::SetPaused { session, paused } => (
-            Method::POST,
-            &["pause"],
-            json!({ "session": session, "paused": paused }),
-        ),
-        Operation::EndSession { session } => (Method::DELETE, &["sessions", session], Value::Null),
-        Operation::Log(filter) => (
-            Method::GET,
-            &["log"],
-            serde_json::to_value(filter).map_err(|error| Error::Invalid(error.to_string()))?,
-        ),
-        Operation::Statistics { since } => (
-            Method::GET,
-            &["log", "statistics"],
-            json!({ "since": since }),
-        ),
-        Operation::VerifyLog => (Method::GET, &["log", "verification"], Value::Null),
-    };
-    Remote::new(url, token)?.call(method, segments, &input)
+/// Waits for `work`. All calls share one runtime, which their open connections depend on.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+        LazyLock::new(|| Builder::new_current_thread().enable_all().build());
+    let runtime = RUNTIME.as_ref();
+    let runtime = runtime.map_err(|error| Error::Unavailable(error.to_string()))?;
+    runtime.block_on(work)
 }

@@ -3,6 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use holdpoint::approvals::Broker;
+use holdpoint::approvals::audit::Entry;
 use holdpoint::approvals::store::{Database, Sqlite};
 
 use crate::support::{World, eventually};
@@ -67,6 +69,30 @@ fn filters_and_following_show_just_what_matches() {
         following.stdout().contains("rm y").then_some(())
     });
     assert_eq!(following.stdout().lines().count(), 2);
+}
+
+#[test]
+fn a_long_log_is_printed_whole_and_in_order() {
+    let world = World::new();
+    let store = world.write(world.holdpoint.join("state/store.sqlite"), "");
+    let broker = Broker::open(Sqlite::at(store).unwrap()).unwrap();
+    for number in 1..=12_345 {
+        let entry = Entry {
+            summary: format!("step {number}"),
+            at: holdpoint::approvals::now(),
+            ..Entry::default()
+        };
+        broker.record(entry).unwrap();
+    }
+    drop(broker);
+    let steps = |options: &[&str]| -> Vec<u32> {
+        let printed = world.ok(&[&["log"], options].concat());
+        let last_word = |line: &str| line.split_whitespace().last()?.parse().ok();
+        printed.lines().filter_map(last_word).collect()
+    };
+    assert_eq!(steps(&["-n", "0"]), Vec::from_iter(1..=12_345));
+    assert_eq!(steps(&["-n", "6000"]), Vec::from_iter(6346..=12_345));
+    assert_eq!(steps(&["-n", "0", "--grep", "000"]).len(), 21);
 }
 
 #[test]

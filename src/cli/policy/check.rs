@@ -1,21 +1,28 @@
 //! `holdpoint check`: a dry run of one call or of many.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
 use holdpoint_policy::{Action, Call, Effect, Kind, Scope, ToolClass, Verdict};
+use rustix::fs::FileType;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Choice, Here, kinds, one_of};
 use crate::Home;
-use crate::cli::output::{self, BOLD, FAINT, effect_style, say};
+use crate::cli::output::{self, BOLD, FAINT, Progress, effect_style, say};
 use crate::present::{clip, describe_pattern, visible, visible_json};
 
 const MOST_SUBJECT_CHARACTERS: usize = 300;
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "holdpoint check [OPTIONS] shell 'COMMAND LINE'\n       \
+        holdpoint check [OPTIONS] <read|write|fetch|tool> <INPUT>\n       \
+        holdpoint check [OPTIONS] --batch"
+)]
 pub struct Check {
     #[command(flatten)]
     choice: Choice,
@@ -71,7 +78,10 @@ impl Check {
             class: None,
             profile: None,
         };
+        // A recursive reader has the files beneath its folder searched.
+        let progress = Progress::waiting("Judging");
         let verdict = self.judge(&here, question);
+        drop(progress);
         if self.json {
             output::json(&verdict)?;
         } else {
@@ -105,6 +115,9 @@ impl Check {
         let mut input = BufReader::new(io::stdin().lock());
         let mut output = io::BufWriter::new(io::stdout().lock());
         let mut exit = ExitCode::SUCCESS;
+        // Answers that scroll by show progress themselves, and a pipe may lead to the terminal too.
+        let is_unseen = is_file(io::stdout()) && !io::stdin().is_terminal();
+        let progress = is_unseen.then(|| Progress::counting("Calls judged"));
         for number in 1_u64.. {
             // A caller may wait for each answer before it sends the next call.
             if input.buffer().is_empty() {
@@ -132,10 +145,15 @@ impl Check {
                 }
             };
             writeln!(output, "{}", visible_json(&answer))?;
+            progress.iter().for_each(Progress::advance);
         }
         output.flush()?;
         Ok(exit)
     }
+}
+
+fn is_file(stream: impl AsFd) -> bool {
+    rustix::fs::fstat(stream).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_file())
 }
 
 /// The verdict, then each action with its own and the reason.

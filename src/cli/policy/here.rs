@@ -95,16 +95,15 @@ impl Here {
     }
 
     fn tool_intents(&self, name: &str, arguments: &Value) -> Vec<Intent> {
+        let settings = &self.policy.settings().mcp;
         let mut intents = match name.split_once('/') {
             Some((_, tool)) if tool.starts_with("resource:") || tool.starts_with("prompt:") => {
                 vec![Intent::tool(name, ToolClass::Read)]
             }
-            Some((server, tool)) => {
-                mcp::intents(&self.policy.settings().mcp, server, tool, arguments)
-            }
+            Some((server, tool)) => mcp::intents(settings, server, tool, arguments),
             None => {
                 let input = Value::Object(arguments.as_object().cloned().unwrap_or_default());
-                let call = hook::claude_call("", &self.cwd, name, input);
+                let call = hook::call_from_claude(&self.cwd, name, input, settings);
                 call.map(|call| call.intents).unwrap_or_default()
             }
         };

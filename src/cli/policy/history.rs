@@ -1,91 +1,81 @@
 //! Past calls from the audit log, and a way to judge them anew.
 
 use std::collections::HashMap;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use holdpoint_approvals::audit::{Entry, Filter, Page};
+use holdpoint_approvals::audit::{Entry, Filter};
 use holdpoint_policy::{Call, Context, Policy, Verdict};
+use parking_lot::Mutex;
 
-use crate::daemon::client::Desk;
+use crate::Home;
+use crate::cli::log::Reader;
+use crate::cli::server::Server;
 use crate::policies::{Policies, Project};
-use crate::{Home, Operation};
-
-const PAGE: u32 = 5000;
 
 /// Judges calls by the policy of the project that each was made in.
 pub struct Rejudge {
+    /// The policy that all projects share.
+    pub shared: Arc<Policy>,
     policies: Policies,
-    loaded: HashMap<PathBuf, (Project, Arc<Policy>)>,
+    loaded: Mutex<HashMap<PathBuf, Arc<Loaded>>>,
+}
+
+struct Loaded {
+    project: Project,
+    policy: Arc<Policy>,
 }
 
 impl Rejudge {
-    /// Fails if the policy that all projects share doesn't load.
+    /// Fails if the shared policy doesn't load.
     pub fn new(policies: Policies) -> anyhow::Result<Self> {
-        if let Some(error) = policies.load(None).load_error() {
+        let shared = policies.load(None);
+        if let Some(error) = shared.load_error() {
             anyhow::bail!("the policy doesn't load: {error}");
         }
         Ok(Self {
+            shared,
             policies,
-            loaded: HashMap::new(),
+            loaded: Mutex::default(),
         })
     }
 
-    /// `folder` lies in the call's project. `recall` adds what is known of its session.
-    pub fn judge<'c>(
-        &'c mut self,
-        call: &Call,
-        folder: &Path,
-        recall: impl FnOnce(Context<'c>) -> Context<'c>,
-    ) -> Verdict {
-        let (project, policy) = self.loaded.entry(folder.to_owned()).or_insert_with(|| {
+    /// The `project` of `session` may be any folder in the call's project.
+    pub fn judge(&self, call: &Call, session: Context<'_>) -> Verdict {
+        let folder = session.project;
+        let load = || {
             let project = self.policies.project(folder);
             let policy = self.policies.load(Some(&project));
-            (project, policy)
-        });
-        policy.judge(call, &recall(Context::fresh(&project.root)))
-    }
-}
-
-/// Shows a count on a terminal while long work goes on.
-pub struct Progress(pub &'static str);
-
-impl Progress {
-    pub fn show(&self, count: usize) {
-        if io::stderr().is_terminal() {
-            eprint!("\r{count} {}…", self.0);
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if io::stderr().is_terminal() {
-            eprint!("\r\x1b[K");
-        }
-    }
-}
-
-/// Visits the entries of the log that pass `filter`, oldest first.
-pub fn read_log(home: &Home, filter: &Filter, mut visit: impl FnMut(Entry)) -> anyhow::Result<()> {
-    let progress = Progress("entries read");
-    let (mut after, mut count) = (Some(0), 0);
-    while after.is_some() {
-        let filter = Filter {
-            after,
-            limit: Some(PAGE),
-            ..filter.clone()
+            Arc::new(Loaded { project, policy })
         };
-        let page: Page = Desk::new(home).perform("cli", Operation::Log(filter))?;
-        count += page.records.len();
-        page.records
-            .into_iter()
-            .for_each(|record| visit(record.entry));
-        progress.show(count);
-        after = page.next;
+        let loaded = Arc::clone(
+            self.loaded
+                .lock()
+                .entry(folder.to_owned())
+                .or_insert_with(load),
+        );
+        let project = &loaded.project.root;
+        loaded.policy.judge(call, &Context { project, ..session })
     }
-    Ok(())
+}
+
+/// Hands `take` the `digest` of each stretch of the entries that pass `filter`, oldest first.
+pub fn read_log<T: Send>(
+    home: &Home,
+    filter: Filter,
+    digest: impl Fn(Vec<Entry>) -> T + Sync,
+    mut take: impl FnMut(T),
+) -> anyhow::Result<()> {
+    let reader = Reader {
+        server: &Server::default(),
+        home,
+        filter,
+    };
+    let take = |digest| {
+        take(digest);
+        Ok(())
+    };
+    reader.read_after(0, digest, take).map(drop)
 }
 
 /// A call that was made, or asked for.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Choice, Here};
 use crate::Home;
-use crate::cli::output::{self, BOLD, say};
+use crate::cli::output::{self, BOLD, Progress, say};
 use crate::present::visible;
 
 #[derive(clap::Args)]
@@ -39,6 +39,7 @@ impl Lint {
         let layers: Vec<&Layer> = layers
             .filter(|layer| layer.role != Role::DeniesOnly)
             .collect();
+        let progress = Progress::waiting("Comparing the rules");
         let (mut findings, mut rules) = (Vec::new(), 0);
         for layer in layers
             .iter()
@@ -51,6 +52,7 @@ impl Lint {
             findings.extend(found.map(|finding| Placed { file, finding }));
             rules += layer.file.rules().len();
         }
+        drop(progress);
         if self.json {
             output::json(&findings)?;
         } else {

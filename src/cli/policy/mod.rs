@@ -64,12 +64,14 @@ impl Command {
 }
 
 /// Parses one of `values` by its `name`, and lists them in the help and the completions.
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     values: [T; N],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(values.map(name)).try_map(move |text| {
-        let found = values.into_iter().find(|&value| name(value) == text);
+        let found = values
+            .into_iter()
+            .find(|&value| name(value).eq_ignore_ascii_case(&text));
         found.ok_or("no such value")
     })
 }

@@ -58,35 +58,37 @@ struct Change {
     reason: String,
 }
 
+/// What became of one past verdict.
+enum Replayed {
+    Skipped,
+    Same,
+    Changed(Change),
+}
+
 impl Replay {
     pub fn run(self, home: &Home) -> anyhow::Result<()> {
-        let mut rejudge = Rejudge::new(Policies::chosen(home, self.choice.policy.clone()))?;
+        let rejudge = Rejudge::new(Policies::chosen(home, self.choice.policy.clone()))?;
         let filter = Filter {
             since: self.since,
             ..Filter::default()
         };
+        let replay = |entries: Vec<Entry>| -> Vec<_> {
+            let replayed = entries.into_iter().map(|entry| replay(entry, &rejudge));
+            replayed.flatten().collect()
+        };
         let mut report = Report::default();
         let mut changes = HashMap::new();
-        read_log(home, &filter, |entry| {
-            let Some(was) = entry.verdict else { return };
-            let Some((now, reason)) = judge_anew(&entry, &mut rejudge) else {
-                report.skipped += 1;
-                return;
-            };
-            report.replayed += 1;
-            if now != was {
-                let call = entry.summary;
-                let change = changes.entry((call.clone(), was, now));
-                change
-                    .or_insert(Change {
-                        call,
-                        was,
-                        now,
-                        count: 0,
-                        reason,
-                    })
-                    .count += 1;
+        let mut count = |replayed| match replayed {
+            Replayed::Skipped => report.skipped += 1,
+            Replayed::Same => report.replayed += 1,
+            Replayed::Changed(change) => {
+                report.replayed += 1;
+                let like = changes.entry((change.call.clone(), change.was, change.now));
+                like.or_insert(change).count += 1;
             }
+        };
+        read_log(home, filter, replay, |stretch| {
+            stretch.into_iter().for_each(&mut count);
         })?;
         report.changes.extend(changes.into_values());
         // What would get through unasked comes first.
@@ -140,27 +142,35 @@ impl Replay {
     }
 }
 
-/// The effect that the entry's call would have now, and why, in a session as the entry shows it.
-fn judge_anew(entry: &Entry, rejudge: &mut Rejudge) -> Option<(Effect, String)> {
-    let call = entry.call.as_ref().filter(|_| !entry.cut)?;
+/// Judges the entry's call anew, in a session as the entry shows it. None if it has no verdict.
+fn replay(entry: Entry, rejudge: &Rejudge) -> Option<Replayed> {
+    let was = entry.verdict?;
     let was_for = |code| entry.actions.iter().any(|action| action.code == code);
-    if CIRCUMSTANCES.into_iter().any(was_for) {
-        return None;
-    }
+    let is_repeatable = !entry.cut && !CIRCUMSTANCES.into_iter().any(was_for);
+    let Some(call) = entry.call.as_ref().filter(|_| is_repeatable) else {
+        return Some(Replayed::Skipped);
+    };
     let folder = entry.project.as_ref().unwrap_or(&call.cwd);
-    let verdict = rejudge.judge(call, folder, |context| Context {
+    let session = Context {
         taint: was_for(ReasonCode::Taint).then_some("as it had then"),
         repeats: if was_for(ReasonCode::Loop) { 2 } else { 0 },
-        ..context
-    });
-    let is_still_granted = was_for(ReasonCode::Grant) && verdict.widest_scope > Scope::Once;
-    if is_still_granted {
-        return Some((Effect::Allow, String::new()));
-    }
-    let reason = if entry.verdict == Some(verdict.effect) {
-        String::new()
-    } else {
-        verdict.explanation()
+        ..Context::fresh(folder)
     };
-    Some((verdict.effect, reason))
+    let verdict = rejudge.judge(call, session);
+    let is_still_granted = was_for(ReasonCode::Grant) && verdict.widest_scope > Scope::Once;
+    let now = if is_still_granted {
+        Effect::Allow
+    } else {
+        verdict.effect
+    };
+    if now == was {
+        return Some(Replayed::Same);
+    }
+    Some(Replayed::Changed(Change {
+        call: entry.summary,
+        was,
+        now,
+        count: 0,
+        reason: verdict.explanation(),
+    }))
 }

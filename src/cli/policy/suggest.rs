@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use holdpoint_approvals::audit::{Event, Filter};
+use holdpoint_approvals::audit::{Entry, Event, Filter};
 use holdpoint_approvals::{Answer, Millis};
 use holdpoint_policy::edit::{Alternatives, RuleSpec};
 use holdpoint_policy::{Context, Effect, Pattern, ReasonCode, Scope};
@@ -14,7 +14,7 @@ use super::history::{PastCall, Rejudge, read_log};
 use super::transcripts::read_transcripts;
 use crate::Home;
 use crate::cli::log::parse_since;
-use crate::cli::output::{self, say};
+use crate::cli::output::{self, Progress, say};
 use crate::policies::Policies;
 use crate::present::short_path;
 
@@ -56,6 +56,9 @@ struct Suggestion {
 /// The prompts of the past, by the patterns that together would have spared each.
 #[derive(Default)]
 struct Prompts {
+    /// How many calls were judged.
+    calls: usize,
+    /// How many of them would ask.
     count: usize,
     by_need: HashMap<Vec<Pattern>, usize>,
     /// Patterns for calls that the user refused.
@@ -64,12 +67,8 @@ struct Prompts {
 
 impl Suggest {
     pub fn run(self, home: &Home) -> anyhow::Result<()> {
-        let mut rejudge = Rejudge::new(Policies::chosen(home, self.choice.policy.clone()))?;
-        let (source, calls) = self.past_calls(home)?;
-        let mut prompts = Prompts::default();
-        calls
-            .iter()
-            .for_each(|past| prompts.note(past, &mut rejudge));
+        let rejudge = Rejudge::new(Policies::chosen(home, self.choice.policy.clone()))?;
+        let (source, prompts) = self.past_prompts(home, &rejudge)?;
         let report = Report {
             source,
             prompts: prompts.count,
@@ -100,48 +99,79 @@ impl Suggest {
         )?)
     }
 
-    /// The calls, and where they come from.
-    fn past_calls(&self, home: &Home) -> anyhow::Result<(String, Vec<PastCall>)> {
+    /// The prompts, and where they come from.
+    fn past_prompts(&self, home: &Home, rejudge: &Rejudge) -> anyhow::Result<(String, Prompts)> {
         let usual = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
         let usual = usual
             .unwrap_or_else(|| home.user.join(".claude"))
             .join("projects");
         if self.transcripts.is_none() {
-            let calls = asked_calls(home, self.since)?;
-            if !calls.is_empty() || self.since.is_some() || !usual.exists() {
-                return Ok(("the log".to_owned(), calls));
+            let prompts = logged_prompts(home, self.since, rejudge)?;
+            if prompts.calls > 0 || self.since.is_some() || !usual.exists() {
+                return Ok(("the log".to_owned(), prompts));
             }
         }
         let path = self.transcripts.clone().flatten().unwrap_or(usual);
-        Ok((short_path(&path, home), read_transcripts(&path)?))
+        let calls = read_transcripts(&path, &rejudge.shared.settings().mcp)?;
+        let progress = Progress::measured("Judging past calls", calls.len());
+        let calls = calls.into_iter().inspect(|_| progress.advance());
+        Ok((short_path(&path, home), Prompts::of(calls, rejudge)))
     }
 }
 
-fn asked_calls(home: &Home, since: Option<Millis>) -> anyhow::Result<Vec<PastCall>> {
+fn logged_prompts(
+    home: &Home,
+    since: Option<Millis>,
+    rejudge: &Rejudge,
+) -> anyhow::Result<Prompts> {
     let only = |event| Filter {
         since,
         event: Some(event),
         ..Filter::default()
     };
-    let (mut refused, mut calls) = (HashSet::new(), Vec::new());
-    read_log(home, &only(Event::Answered), |entry| {
-        if matches!(entry.answer, Some(Answer::Deny { .. })) {
-            refused.extend(entry.request);
-        }
+    let refusals = |answers: Vec<Entry>| -> Vec<_> {
+        let is_denial = |entry: &Entry| matches!(entry.answer, Some(Answer::Deny { .. }));
+        let denials = answers.into_iter().filter(is_denial);
+        denials.filter_map(|entry| entry.request).collect()
+    };
+    let mut refused = HashSet::new();
+    read_log(home, only(Event::Answered), refusals, |ids| {
+        refused.extend(ids)
     })?;
-    read_log(home, &only(Event::Asked), |entry| {
-        calls.extend(entry.call.filter(|_| !entry.cut).map(|call| PastCall {
+
+    let past_call = |entry: Entry| {
+        let call = entry.call.filter(|_| !entry.cut)?;
+        Some(PastCall {
             folder: entry.project.unwrap_or_else(|| call.cwd.clone()),
             refused: entry.request.is_some_and(|id| refused.contains(&id)),
             call,
-        }));
-    })?;
-    Ok(calls)
+        })
+    };
+    let judge = |asks: Vec<Entry>| Prompts::of(asks.into_iter().filter_map(past_call), rejudge);
+    let mut prompts = Prompts::default();
+    read_log(home, only(Event::Asked), judge, |more| prompts.add(more))?;
+    Ok(prompts)
 }
 
 impl Prompts {
-    fn note(&mut self, past: &PastCall, rejudge: &mut Rejudge) {
-        let verdict = rejudge.judge(&past.call, &past.folder, |context| context);
+    fn of(calls: impl Iterator<Item = PastCall>, rejudge: &Rejudge) -> Self {
+        let mut prompts = Self::default();
+        calls.for_each(|past| prompts.note(&past, rejudge));
+        prompts
+    }
+
+    fn add(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.count += other.count;
+        self.refused.extend(other.refused);
+        for (needed, count) in other.by_need {
+            *self.by_need.entry(needed).or_default() += count;
+        }
+    }
+
+    fn note(&mut self, past: &PastCall, rejudge: &Rejudge) {
+        self.calls += 1;
+        let verdict = rejudge.judge(&past.call, Context::fresh(&past.folder));
         if verdict.effect != Effect::Ask {
             return;
         }
@@ -161,11 +191,11 @@ impl Prompts {
         if is_wanted || verdict.widest_scope < Scope::Always {
             return;
         }
-        let with_them = rejudge.judge(&past.call, &past.folder, |context| Context {
+        let with_them = Context {
             project_grants: &needed,
-            ..context
-        });
-        if with_them.effect == Effect::Allow {
+            ..Context::fresh(&past.folder)
+        };
+        if rejudge.judge(&past.call, with_them).effect == Effect::Allow {
             *self.by_need.entry(needed).or_default() += 1;
         }
     }

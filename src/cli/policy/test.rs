@@ -10,7 +10,7 @@ use holdpoint_policy::{Call, Example, PolicyFile, Role};
 
 use super::{Choice, Here};
 use crate::Home;
-use crate::cli::output::{BOLD, say};
+use crate::cli::output::{BOLD, Progress, say};
 use crate::policies::read_text;
 use crate::present::visible;
 
@@ -38,9 +38,14 @@ impl Test {
                 .clone()
                 .or(is_policy.then(|| path.clone()));
             let here = Here::load(home, &Choice { policy })?.whole()?;
+            let progress = Progress::measured("Testing", file.examples().len());
             for example in file.examples() {
                 total += 1;
-                failed += usize::from(!passes(example, &path, &here, home)?);
+                progress.advance();
+                if let Some(failure) = failure_of(example, &path, &here, home) {
+                    failed += 1;
+                    progress.suspend(|| say(failure))?;
+                }
             }
         }
         if total == 0 {
@@ -66,8 +71,8 @@ impl Test {
     }
 }
 
-/// Judges `example` from the project's root, and prints it if it fails.
-fn passes(example: &Example, file: &Path, here: &Here, home: &Home) -> anyhow::Result<bool> {
+/// Judges `example` from the project's root, and says how it fails if it does.
+fn failure_of(example: &Example, file: &Path, here: &Here, home: &Home) -> Option<String> {
     let arguments = example.arguments.clone();
     let call = Call {
         profile: example.profile.clone(),
@@ -75,8 +80,8 @@ fn passes(example: &Example, file: &Path, here: &Here, home: &Home) -> anyhow::R
         ..here.call(example.kind, &example.input, arguments, example.class)
     };
     let verdict = here.judge(&call, example.tainted);
-    if verdict.effect != example.expect {
-        say(format!(
+    (verdict.effect != example.expect).then(|| {
+        format!(
             "{}:{}: {} {BOLD}{}{BOLD:#}: expected {}, got {}\n    {}",
             here.shorten(&file.to_string_lossy(), home),
             example.line,
@@ -85,7 +90,6 @@ fn passes(example: &Example, file: &Path, here: &Here, home: &Home) -> anyhow::R
             example.expect,
             verdict.effect,
             visible(&verdict.explanation()),
-        ))?;
-    }
-    Ok(verdict.effect == example.expect)
+        )
+    })
 }

@@ -6,11 +6,13 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
+use holdpoint_policy::settings::mcp::Mcp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::history::{PastCall, Progress};
-use crate::doors::hook::claude_call;
+use super::history::PastCall;
+use crate::cli::output::Progress;
+use crate::doors::hook::call_from_claude;
 
 /// How Claude Code starts the result of a call that its user refused.
 const REFUSAL: &str = "The user doesn't want to proceed";
@@ -45,13 +47,16 @@ enum Block {
 }
 
 /// The tool calls in the transcript at `path`, or in all beneath it.
-pub fn read_transcripts(path: &Path) -> anyhow::Result<Vec<PastCall>> {
-    let progress = Progress("transcripts read");
-    let mut calls = Transcribed::default();
+pub fn read_transcripts(path: &Path, settings: &Mcp) -> anyhow::Result<Vec<PastCall>> {
+    let progress = Progress::counting("Transcripts read");
+    let mut calls = Transcribed {
+        settings,
+        calls: Vec::new(),
+        by_id: HashMap::new(),
+    };
     let entries = ignore::WalkBuilder::new(path)
         .standard_filters(false)
         .build();
-    let mut count = 0;
     for entry in entries {
         let entry = entry?;
         let is_transcript =
@@ -59,21 +64,20 @@ pub fn read_transcripts(path: &Path) -> anyhow::Result<Vec<PastCall>> {
         if is_transcript && entry.path().is_file() {
             let read = calls.read(entry.path());
             read.with_context(|| format!("can't read {}", entry.path().display()))?;
-            count += 1;
-            progress.show(count);
+            progress.advance();
         }
     }
     Ok(calls.calls)
 }
 
-#[derive(Default)]
-struct Transcribed {
+struct Transcribed<'a> {
+    settings: &'a Mcp,
     calls: Vec<PastCall>,
     /// A resumed session's transcript repeats the calls before it.
     by_id: HashMap<String, usize>,
 }
 
-impl Transcribed {
+impl Transcribed<'_> {
     /// Lines of other sorts are passed over, and so is one that a running session has half written.
     fn read(&mut self, path: &Path) -> io::Result<()> {
         let mut start = None;
@@ -98,7 +102,7 @@ impl Transcribed {
             Block::ToolUse { id, name, input }
                 if id.is_empty() || !self.by_id.contains_key(&id) =>
             {
-                if let Ok(call) = claude_call("", cwd, &name, input) {
+                if let Ok(call) = call_from_claude(cwd, &name, input, self.settings) {
                     self.by_id.insert(id, self.calls.len());
                     self.calls.push(PastCall {
                         call,

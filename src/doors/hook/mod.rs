@@ -74,12 +74,6 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
     }
 }
 
-/// The call that Claude Code makes with this tool and input.
-pub fn claude_call(_session: &str, cwd: &Path, tool: &str, input: Value) -> Result<Call> {
-    let policy = crate::Policies::discover(Home::from_env()?).load(None);
-    call_from_claude(cwd, tool, input, &policy.settings().mcp)
-}
-
 /// The call that Claude Code makes with this tool and input, outside any session.
 pub fn call_from_claude(cwd: &Path, tool: &str, input: Value, settings: &Mcp) -> Result<Call> {
     let session = Session {

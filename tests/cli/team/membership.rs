@@ -48,7 +48,8 @@ fn a_join_that_is_refused_changes_nothing() {
     for (token, cause) in [
         ("hp_wrong", "unknown"),
         (&team.lead, "needs a requester token"),
-        ("", "one word"),
+        ("two words", "one word"),
+        ("", "on standard input"),
     ] {
         let refused = team.join(&laptop, token);
         assert!(refused.stderr.contains(cause), "{refused:?}");

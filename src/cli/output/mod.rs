@@ -1,11 +1,15 @@
 //! Prints for people and for programs. Colour is dropped where the output is no terminal.
 
+mod progress;
+
 use std::io::{self, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 use holdpoint_policy::Effect;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+pub use progress::Progress;
 
 use crate::present::{visible, visible_json};
 
