@@ -117,6 +117,9 @@ pub async fn review(daemon: &Daemon) -> Result<()> {
     }
     let replica = daemon.clone();
     let alone = daemon.gate.blocking(move |gate| {
+        if !is_broken {
+            gate.broker().set_paused_by_team(false)?;
+        }
         if policy::adopt_published(&replica)? || is_broken {
             return Ok(());
         }

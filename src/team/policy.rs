@@ -7,7 +7,7 @@ use holdpoint_approvals::audit::Entry;
 use holdpoint_approvals::{Approver, Broker, Error, Result};
 use holdpoint_policy::PolicyFile;
 
-use super::server::refuse_if_linked;
+use super::server::{Orders, refuse_if_linked};
 use crate::Home;
 use crate::daemon::Daemon;
 use crate::policies::write_atomically;
@@ -36,15 +36,19 @@ pub(super) fn version_of(text: &str) -> String {
     format!("{:.16}", blake3::hash(text.as_bytes()).to_hex().as_str())
 }
 
-/// Makes this replica follow and serve what is in the store. Returns whether there is anything.
+/// Makes this replica follow and serve what is in the store. Returns whether it has a policy.
 pub(super) fn adopt_published(daemon: &Daemon) -> Result<bool> {
-    daemon.team.replica.follow_policy(|| {
+    let orders = daemon.team.replica.follow(|| {
         let text = published(daemon.gate.broker())?;
         if let Some(text) = &text {
             keep(daemon.home(), text)?;
         }
-        Ok(text.as_deref().map(version_of))
-    })
+        Ok(Orders {
+            policy: text.as_deref().map(version_of),
+            paused: daemon.gate.broker().is_paused()?,
+        })
+    })?;
+    Ok(orders.policy.is_some())
 }
 
 /// Replaces the copy of the team's policy, unless `text` would not load.

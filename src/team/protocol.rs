@@ -46,10 +46,12 @@ pub struct LogDelivery {
 }
 
 /// Asks for the team's policy.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyPoll {
     /// The version that the caller has. The reply then waits up to 25 s for another.
     pub known: Option<String>,
+    /// Whether the caller knows the team to be paused. The wait also ends when that is not so.
+    pub paused: Option<bool>,
 }
 
 /// The managed policy of a team. It is empty until one is published.
@@ -59,6 +61,9 @@ pub struct TeamPolicy {
     pub version: String,
     /// The policy file, unless this is the version that the caller has.
     pub text: Option<String>,
+    /// All of the team's agents are paused.
+    #[serde(default)]
+    pub paused: bool,
 }
 
 /// Says that a daemon's request has been settled there.

@@ -11,10 +11,11 @@ use std::time::Duration;
 use holdpoint_approvals::{
     Answer, Approver, Authority, Broker, Decision, Error, Notice, Request, Result, Status, now,
 };
+use holdpoint_policy::Scope;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Shared, retry_delay, unusable};
 use crate::team::protocol::{AskProgress, CHANNEL, ForwardedAsk, Withdrawal};
@@ -38,11 +39,8 @@ impl Filings {
     /// Whether the server may yet get a request that it doesn't have.
     pub fn is_undecided(&self, broker: &Broker, id: &str) -> Result<bool> {
         // In this order, because `forward` looks at the status after it has made its entry.
-        let is_pending = match broker.request(id) {
-            Ok(request) => request.status == Status::Pending,
-            Err(Error::NotFound(_)) => false,
-            Err(error) => return Err(error),
-        };
+        let request = broker.exact_request(id)?;
+        let is_pending = request.is_some_and(|request| request.status == Status::Pending);
         let is_under_way = |filing: &Arc<Filing>| !filing.is_decided.load(Ordering::SeqCst);
         Ok(self.0.lock().get(id).map_or(is_pending, is_under_way))
     }
@@ -98,7 +96,8 @@ async fn see_through(link: &Shared, request: &Request, filing: &Filing) -> bool 
         return false;
     }
     // An outage must not be waited out by a request that its timeout would then allow.
-    let allows = request.question.verdict.timeout.allows;
+    let allows = request.question.runs_unanswered();
+    let deadline = Instant::now() + time_left(request);
     let patience = if allows {
         Duration::ZERO
     } else {
@@ -119,6 +118,10 @@ async fn see_through(link: &Shared, request: &Request, filing: &Filing) -> bool 
                 polled => polled?,
             };
         }
+        if allows && copy.status == Status::Unanswered {
+            // The server's clock must not shorten the time to refuse here.
+            sleep_until(deadline).await;
+        }
         Ok(copy)
     };
     let outcome = tokio::select! {
@@ -127,7 +130,7 @@ async fn see_through(link: &Shared, request: &Request, filing: &Filing) -> bool 
         status = settlement(link, id, filing) => return status != Status::Unanswered,
     };
     let leaves_copy = outcome.is_err();
-    if let Some((answer, approver)) = answer_to(outcome) {
+    if let Some((answer, approver)) = answer_to(outcome, allows) {
         decide(link, id, answer, approver).await;
     }
     leaves_copy
@@ -146,15 +149,18 @@ async fn file(link: &Shared, request: &Request) -> Result<AskProgress> {
     link.server.file(&ask).await
 }
 
-/// What the end of the server's copy means here. A timeout is left to this daemon's clock.
-fn answer_to(outcome: Result<AskProgress>) -> Option<(Answer, Approver)> {
+/// What the end of the server's copy means here. Unless a timeout `allows` the call, that is left
+/// to this daemon's clock.
+fn answer_to(outcome: Result<AskProgress>, allows: bool) -> Option<(Answer, Approver)> {
     let copy = match outcome {
         Ok(copy) => copy,
         Err(error @ Error::Unavailable(_)) => return Some(refusal(&unusable(&error))),
         Err(error) => return Some(refusal(&format!("the team's server refused it: {error}"))),
     };
     match (copy.status, copy.decision) {
-        (Status::Unanswered, _) => None,
+        (Status::Unanswered, _) => {
+            allows.then(|| (Answer::approve(Scope::Once), Approver::automatic("timeout")))
+        }
         (Status::Used | Status::Denied, Some(decision)) => {
             let Decision {
                 answer, approver, ..
@@ -214,10 +220,13 @@ async fn withdraw(link: &Shared, request: &Request) {
         daemon: link.name.clone(),
         id: request.id.clone(),
     };
-    let left = Duration::from_millis((request.expires_at - now()).try_into().unwrap_or(0));
-    if let Err(error) = insist(left, || link.server.withdraw(&withdrawal)).await {
+    if let Err(error) = insist(time_left(request), || link.server.withdraw(&withdrawal)).await {
         tracing::debug!("request {} was not withdrawn: {error}", request.id);
     }
+}
+
+fn time_left(request: &Request) -> Duration {
+    Duration::from_millis((request.expires_at - now()).try_into().unwrap_or(0))
 }
 
 /// Waits until the request is settled here, and says how.

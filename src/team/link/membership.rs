@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::{fs, io};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use holdpoint_approvals::{Error, Result};
 use holdpoint_policy::settings::team::{ServerUrl, Team};
-use toml_edit::DocumentMut;
+use toml_edit::{DocumentMut, TomlError};
 
 use super::log::Cursor;
 use super::server::Server;
+use crate::http::block_on;
 use crate::policies::{read_text, write_atomically};
+use crate::team::protocol::PolicyPoll;
 use crate::{Gate, Home};
 
 /// Where a machine that has not run `team join` finds its token.
@@ -60,10 +62,7 @@ pub fn join(home: &Home, url: &ServerUrl, token: &str) -> anyhow::Result<()> {
         team: Team::at(url.clone()),
         token: Ok(token.clone()),
     })?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    runtime.block_on(server.policy(None))?;
+    block_on(server.policy(&PolicyPoll::default()))?;
 
     edit_policy(home, |policy| {
         home.create_state()?;
@@ -101,7 +100,8 @@ fn edit_policy<T>(
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             read => read?,
         };
-        let mut policy: DocumentMut = text.parse()?;
+        let mut policy: DocumentMut = (text.parse())
+            .map_err(|error: TomlError| anyhow!("mend it first: {}", error.message()))?;
         let before = policy.to_string();
         let changed = change(&mut policy)?;
         if policy.to_string() != before {

@@ -1,4 +1,4 @@
-//! Keeps the copy of the team's policy current. Its poll also shows whether the server is there.
+//! Follows the team's policy and its pause. The poll also shows whether the server is there.
 
 use std::sync::Arc;
 
@@ -6,7 +6,15 @@ use holdpoint_approvals::Result;
 use tokio::sync::oneshot;
 
 use super::{Shared, report, retry_delay};
+use crate::Gate;
 use crate::team::policy::keep;
+use crate::team::protocol::{PolicyPoll, TeamPolicy};
+
+/// What the server last said, and is now in force.
+struct Known {
+    version: String,
+    paused: bool,
+}
 
 pub async fn follow(link: Arc<Shared>, tried: oneshot::Sender<()>) {
     let (mut tried, mut known, mut failures) = (Some(tried), None, 0_u32);
@@ -19,13 +27,16 @@ pub async fn follow(link: Arc<Shared>, tried: oneshot::Sender<()>) {
             continue;
         }
         let contact = match &fetched {
-            Ok(version) => Ok(format!("{}, policy {version}", link.server.url)),
+            Ok(Known { version, paused }) => {
+                let pause = if *paused { ", paused there" } else { "" };
+                Ok(format!("{}, policy {version}{pause}", link.server.url))
+            }
             Err(error) => Err(error.to_string()),
         };
         report(&link.daemon, contact);
         drop(tried.take());
-        if let Ok(version) = fetched {
-            (known, failures) = (Some(version), 0);
+        if let Ok(news) = fetched {
+            (known, failures) = (Some(news), 0);
         } else {
             failures = failures.saturating_add(1);
             tokio::time::sleep(retry_delay(failures)).await;
@@ -33,13 +44,17 @@ pub async fn follow(link: Arc<Shared>, tried: oneshot::Sender<()>) {
     }
 }
 
-/// Returns the version that is now in force.
-async fn fetch(link: &Shared, known: Option<String>) -> Result<String> {
-    let policy = link.server.policy(known).await?;
-    if let Some(text) = policy.text {
-        let gate = &link.daemon.gate;
-        gate.blocking(move |gate| keep(gate.policies().home(), &text))
-            .await?;
-    }
-    Ok(policy.version)
+async fn fetch(link: &Shared, known: Option<Known>) -> Result<Known> {
+    let (known, paused) = known.map(|it| (it.version, it.paused)).unzip();
+    let TeamPolicy {
+        version,
+        text,
+        paused,
+    } = link.server.policy(&PolicyPoll { known, paused }).await?;
+    let adopt = move |gate: &Gate| {
+        gate.broker().set_paused_by_team(paused)?;
+        text.map_or(Ok(()), |text| keep(gate.policies().home(), &text))
+    };
+    link.daemon.gate.blocking(adopt).await?;
+    Ok(Known { version, paused })
 }

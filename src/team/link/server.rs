@@ -62,15 +62,10 @@ impl Server {
             .await
     }
 
-    pub async fn policy(&self, known: Option<String>) -> Result<TeamPolicy> {
-        let wait = known.as_ref().map_or(Duration::ZERO, |_| POLL);
-        self.call(
-            Method::GET,
-            &["team", "policy"],
-            &PolicyPoll { known },
-            wait,
-        )
-        .await
+    pub async fn policy(&self, poll: &PolicyPoll) -> Result<TeamPolicy> {
+        let wait = poll.known.as_ref().map_or(Duration::ZERO, |_| POLL);
+        self.call(Method::GET, &["team", "policy"], poll, wait)
+            .await
     }
 
     /// Tries the replicas in turn, until one is available.

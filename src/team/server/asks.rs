@@ -111,11 +111,8 @@ pub(super) fn own_copy(broker: &Broker, id: &str, token: &str) -> Result<Request
     let is_own = |Request { question, .. }: &Request| {
         question.forwarded && question.asker.token.as_deref() == Some(token)
     };
-    match broker.request(id) {
-        Ok(request) if request.id == id && is_own(&request) => Ok(request),
-        Err(failure @ Error::Unavailable(_)) => Err(failure),
-        Ok(_) | Err(_) => Err(Error::NotFound(format!("it has no request {id}"))),
-    }
+    let found = broker.exact_request(id)?.filter(is_own);
+    found.ok_or_else(|| Error::NotFound(format!("it has no request {id}")))
 }
 
 fn progress(request: Request) -> AskProgress {

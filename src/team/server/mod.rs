@@ -38,25 +38,30 @@ pub fn routes() -> Vec<Route> {
 /// What this process knows of the polls that it holds.
 #[derive(Default)]
 pub struct Replica {
-    /// The published policy's version, or why the store can't be read.
-    policy: watch::Sender<Option<Result<String>>>,
+    /// What it last found in the store, or why that can't be read.
+    orders: watch::Sender<Option<Result<Orders>>>,
     /// Held from reading the store until the copy is written, so that an old one never comes last.
     following: Mutex<()>,
     waiting_asks: Gauge,
     linked_daemons: Gauge,
 }
 
+/// What linked daemons follow.
+#[derive(Clone, PartialEq)]
+pub(super) struct Orders {
+    /// The version of the published policy, if there is one.
+    pub policy: Option<String>,
+    pub paused: bool,
+}
+
 impl Replica {
-    /// Wakes the polls if `adopt` finds something new. Returns whether it found a policy.
-    pub(super) fn follow_policy(
-        &self,
-        adopt: impl FnOnce() -> Result<Option<String>>,
-    ) -> Result<bool> {
+    /// Wakes the polls if `adopt` finds something new.
+    pub(super) fn follow(&self, adopt: impl FnOnce() -> Result<Orders>) -> Result<Orders> {
         let _turn = self.following.lock();
-        let found = adopt().transpose();
-        self.policy
-            .send_if_modified(|known| std::mem::replace(known, found.clone()) != found);
-        found.transpose().map(|version| version.is_some())
+        let found = adopt();
+        self.orders
+            .send_if_modified(|known| known.replace(found.clone()).as_ref() != Some(&found));
+        found
     }
 }
 

@@ -1,4 +1,4 @@
-//! Hands the team's policy to linked daemons, as soon as it changes.
+//! Hands the team's policy and pause to linked daemons, as soon as either changes.
 
 use holdpoint_approvals::Result;
 
@@ -7,22 +7,27 @@ use crate::http::route::Visit;
 use crate::team::policy::{published, version_of};
 use crate::team::protocol::{PolicyPoll, TeamPolicy};
 
-pub async fn serve(visit: Visit, PolicyPoll { known }: PolicyPoll) -> Result<TeamPolicy> {
+pub async fn serve(visit: Visit, poll: PolicyPoll) -> Result<TeamPolicy> {
     let look = || async {
-        let text = visit.gate().blocking(|gate| {
+        let read = visit.gate().blocking(|gate| {
             refuse_if_linked(gate)?;
-            Ok(published(gate.broker())?.unwrap_or_default())
+            let text = published(gate.broker())?.unwrap_or_default();
+            Ok((text, gate.broker().is_paused()?))
         });
-        text.await.map(|text| {
+        read.await.map(|(text, paused)| {
             let version = version_of(&text);
-            let text = Some(text).filter(|_| known.as_ref() != Some(&version));
-            TeamPolicy { version, text }
+            let text = Some(text).filter(|_| poll.known.as_ref() != Some(&version));
+            TeamPolicy {
+                version,
+                text,
+                paused,
+            }
         })
     };
     let replica = &visit.daemon.team.replica;
-    let mut changes = replica.policy.subscribe();
+    let mut changes = replica.orders.subscribe();
     let first = look().await?;
-    if first.text.is_some() {
+    if first.text.is_some() || poll.paused == Some(!first.paused) {
         return Ok(first);
     }
     let _counted = replica.linked_daemons.enter();

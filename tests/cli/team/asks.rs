@@ -1,7 +1,7 @@
 //! One inbox and one log for the asks of linked machines.
 
 use super::{Team, assert_denied, touch};
-use crate::support::World;
+use crate::support::{World, eventually};
 
 #[test]
 fn the_team_answers_a_laptops_ask_and_logs_each_step_once() {
@@ -113,14 +113,31 @@ fn machines_that_share_a_token_share_no_approval() {
 }
 
 #[test]
-fn a_pause_on_the_server_denies_the_teams_asks() {
+fn a_pause_on_the_server_stops_its_machines_until_it_is_lifted_there() {
     let team = Team::new();
     let laptop = team.laptop("ada");
+    let await_pause = |paused: bool| {
+        eventually("the laptop to follow", || {
+            (laptop.json(&["status", "--json"])["paused"] == paused).then_some(())
+        });
+    };
     let waiting = touch(&laptop, "asked");
     team.server.request();
     team.as_lead(&["pause"]);
     assert_denied(waiting, "paused");
     assert_denied(touch(&laptop, "asked-later"), "paused");
+    await_pause(true);
+    assert!(laptop.run(&["resume"]).stderr.contains("team's server"));
+    assert_denied(touch(&laptop, "allowed"), "paused");
+
+    team.as_lead(&["resume"]);
+    await_pause(false);
+    assert_eq!(touch(&laptop, "allowed").finish().code, 0);
+
+    team.as_lead(&["pause"]);
+    await_pause(true);
+    laptop.ok(&["team", "leave"]);
+    assert_eq!(touch(&laptop, "allowed-alone").finish().code, 0);
 }
 
 #[test]

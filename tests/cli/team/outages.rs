@@ -1,5 +1,7 @@
 //! What a laptop does without its server, and when the server is back.
 
+use rustix::process::{Signal, kill_process};
+
 use super::{Team, assert_denied, await_link, touch};
 use crate::support::World;
 
@@ -73,4 +75,19 @@ fn nothing_runs_until_the_policy_has_been_fetched_once() {
     team.start();
     await_link(&laptop, true);
     assert_eq!(touch(&laptop, "allowed").finish().code, 0);
+}
+
+#[test]
+fn a_timeout_allows_only_what_the_server_has_seen_go_unanswered() {
+    let team = Team::new();
+    let laptop =
+        World::with_policy("timeout_secs = 1\non_timeout = 'allow'\nshell.ask = ['touch *']");
+    assert_eq!(team.join(&laptop, &team.requester("ada")).code, 0);
+    assert_eq!(touch(&laptop, "unrefused").finish().code, 0);
+
+    let server = team.server.daemon().unwrap();
+    kill_process(server, Signal::STOP).unwrap();
+    let unseen = touch(&laptop, "unseen").finish();
+    kill_process(server, Signal::CONT).unwrap();
+    assert_eq!(unseen.code, 4, "{unseen:?}");
 }
