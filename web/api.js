@@ -45,6 +45,26 @@ export async function send(path, options = {}) {
   throw new ApiError(response.status, failure.message);
 }
 
+let underWay = 0;
+
+/**
+ * Returns the reply, and shows meanwhile that the page is working.
+ * @param {Parameters<typeof send>} request
+ * @returns {Promise<any>}
+ */
+async function exchange(...request) {
+  const count = (/** @type {number} */ change) => {
+    underWay += change;
+    document.getElementById("working")?.toggleAttribute("hidden", underWay === 0);
+  };
+  count(1);
+  try {
+    return await (await send(...request)).json();
+  } finally {
+    count(-1);
+  }
+}
+
 /**
  * @param {string} path
  * @param {Record<string, string | number | null | undefined>} query Empty values are left out.
@@ -53,7 +73,7 @@ export async function send(path, options = {}) {
  */
 export async function get(path, query = {}, signal) {
   const pairs = Object.entries(query).flatMap(([name, value]) => (value || value === 0 ? [[name, `${value}`]] : []));
-  return (await send(pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path, { signal })).json();
+  return exchange(pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path, { signal });
 }
 
 /**
@@ -63,7 +83,7 @@ export async function get(path, query = {}, signal) {
  * @returns {Promise<any>}
  */
 export async function post(path, body, signal) {
-  return (await send(path, { method: "POST", body, signal })).json();
+  return exchange(path, { method: "POST", body, signal });
 }
 
 /**
@@ -71,7 +91,7 @@ export async function post(path, body, signal) {
  * @param {string} id
  */
 export async function remove(collection, id) {
-  await send(`${collection}/${encodeURIComponent(id)}`, { method: "DELETE" });
+  await exchange(`${collection}/${encodeURIComponent(id)}`, { method: "DELETE" });
 }
 
 /**

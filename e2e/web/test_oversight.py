@@ -1,6 +1,6 @@
 """Grants, sessions and history."""
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Page, Route, expect
 
 from e2e.support import World
 from e2e.web.helpers import Agent, on_every_screen, press, visit
@@ -60,3 +60,13 @@ def test_history_counts_pages_and_searches(world: World, page: Page) -> None:
     expect(page.get_by_text("No entry matches")).to_be_visible()
     agent.run("make needle")
     expect(entries).to_contain_text(["make needle"])
+
+
+def test_the_page_shows_that_it_waits_for_the_server(page: Page) -> None:
+    stalled: list[Route] = []
+    page.route("**/grants", lambda route: stalled.append(route))
+    visit(page, "Grants")
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    page.unroute("**/grants")
+    expect(page.get_by_text("No grants")).to_be_visible()
+    expect(page.get_by_role("progressbar")).to_be_hidden()

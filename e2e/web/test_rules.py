@@ -95,3 +95,19 @@ def test_picking_a_preset_changes_the_verdict(world: World, page: Page) -> None:
     expect(preset).to_have_attribute("aria-pressed", "true")
     assert agent.run("ls")["state"] == "pending"
     assert "require-approval" in world.log()[-2]["summary"]
+
+
+def test_a_long_file_is_shown_in_part_and_filtered_whole(world: World, page: Page) -> None:
+    world.set_policy(f"shell.allow = {[f'tool{number} run' for number in range(250)]}")
+    visit(page, "Rules")
+    rows = page.locator(".rules > li")
+    expect(rows).to_have_count(100)
+    press(page, "Show more of 150")
+    expect(rows).to_have_count(200)
+    page.get_by_label("Filter the rules").fill("TOOL24")
+    expect(rows).to_have_count(11)
+    press(page, "Delete allow shell tool249 run")
+    save(page, "Delete")
+    expect(rows).to_have_count(10)
+    verdicts = [world.run("check", "shell", f"tool{n} run").returncode for n in (248, 249)]
+    assert verdicts == [0, 3]

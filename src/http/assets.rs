@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = embed![
     "icons.js",
     "index.html",
     "live.js",
+    "long-list.js",
     "main.js",
     "pages/always.js",
     "pages/devices.js",

@@ -5,11 +5,17 @@
 import { get, remove } from "../api.js";
 import { el, redraw } from "../dom.js";
 import { ago, argumentsOf, countdown, shortPath } from "../format.js";
+import { longList } from "../long-list.js";
 import { badge, button, emptyState, heading, row, toast } from "../widgets.js";
 
 /** @returns {Page} */
 export function grantsPage() {
   const content = el("div", { class: "stack" });
+  const lists = {
+    unused: longList("unused approvals"),
+    session: longList("session grants"),
+    always: longList("lasting grants"),
+  };
   return {
     node: el(
       "section",
@@ -24,15 +30,15 @@ export function grantsPage() {
         grants
           .filter((grant) => grant.scope === scope)
           .reverse()
-          .map(grantRow);
-      const groups = Object.entries({
-        "Waiting for the agent to retry": unused.map(unusedRow),
-        "For a session": lasting("session"),
-        Always: lasting("always"),
-      }).filter(([, rows]) => rows.length > 0);
+          .map(grantItem);
+      const groups = [
+        { title: "Waiting for the agent to retry", list: lists.unused, items: unused.map(unusedItem) },
+        { title: "For a session", list: lists.session, items: lasting("session") },
+        { title: "Always", list: lists.always, items: lasting("always") },
+      ].filter(({ items }) => items.length > 0);
       redraw(
         content,
-        groups.flatMap(([title, rows]) => [el("h2", {}, title), el("ul", { class: "card rows" }, rows)]),
+        groups.flatMap(({ title, list, items }) => [el("h2", {}, title), list(items)]),
         groups.length === 0 &&
           emptyState("grants", "No grants", "What you allow for a session, or always, is listed here."),
       );
@@ -53,22 +59,26 @@ function revokeButton(id, subject) {
 }
 
 /** @param {Grant} grant */
-function grantRow(grant) {
+function grantItem(grant) {
   const subject = `${grant.pattern} ${argumentsOf(grant)}`.trim();
   const holder = grant.scope === "session" ? grant.agent : grant.audience && `only for ${grant.audience}`;
-  return row(
-    [badge(grant.kind, "kind"), el("code", {}, subject)],
-    [shortPath(grant.project), holder, `by ${grant.approver}, ${ago(grant.created_at)}`],
-    revokeButton(grant.id, subject),
-  );
+  const draw = () =>
+    row(
+      [badge(grant.kind, "kind"), el("code", {}, subject)],
+      [shortPath(grant.project), holder, `by ${grant.approver}, ${ago(grant.created_at)}`],
+      revokeButton(grant.id, subject),
+    );
+  return { text: `${grant.kind} ${subject} ${shortPath(grant.project)}`, row: draw };
 }
 
 /** @param {Request} request */
-function unusedRow({ id, verdict, call, project, decision, expires_at: deadline }) {
+function unusedItem({ id, verdict, call, project, decision, expires_at: deadline }) {
   const subject = verdict.actions.flatMap((action) => (action.verdict === "ask" ? [action.subject] : [])).join(", ");
-  return row(
-    [badge("not used yet", "ask"), el("code", {}, subject)],
-    [shortPath(project), call.agent, decision && `by ${decision.approver.name}`, countdown(deadline)],
-    revokeButton(id, subject),
-  );
+  const draw = () =>
+    row(
+      [badge("not used yet", "ask"), el("code", {}, subject)],
+      [shortPath(project), call.agent, decision && `by ${decision.approver.name}`, countdown(deadline)],
+      revokeButton(id, subject),
+    );
+  return { text: `${subject} ${shortPath(project)}`, row: draw };
 }

@@ -6,6 +6,7 @@ import { ApiError, get, latestOnly, post } from "../api.js";
 import { el, fill, redraw } from "../dom.js";
 import { argumentsOf, shortPath } from "../format.js";
 import { icon } from "../icons.js";
+import { longList } from "../long-list.js";
 import {
   badge,
   button,
@@ -43,6 +44,7 @@ export function rulesPage() {
   const known = el("datalist", { id: "projects" });
   const folder = codeInput({ list: "projects", placeholder: "/path/to/project" });
   const content = el("div", { class: "stack" });
+  const list = longList("rules", "rules");
   const trial = trialBox(() => folder.value);
 
   const load = latestOnly(async (signal) => {
@@ -89,7 +91,7 @@ export function rulesPage() {
       content,
       listing.error
         ? el("p", { class: "banner danger" }, `Mend this file in an editor: ${listing.error}`)
-        : fileView(listing, save),
+        : fileView(listing, save, list),
     );
     void trial.refresh();
   }
@@ -134,8 +136,9 @@ export function rulesPage() {
 /**
  * @param {Listing} listing
  * @param {(edit: object) => Promise<void>} save
+ * @param {ReturnType<typeof longList>} list
  */
-function fileView({ path, preset, mode, trusted, rules }, save) {
+function fileView({ path, preset, mode, trusted, rules }, save, list) {
   const presetButton = (/** @type {typeof PRESETS[number]} */ [name, title, meaning]) => {
     const submit = () => save({ op: "preset", preset: name });
     const confirm = () =>
@@ -172,13 +175,14 @@ function fileView({ path, preset, mode, trusted, rules }, save) {
       el("code", { class: "muted" }, shortPath(path)),
       button([icon("plus"), "Add rule"], add, { class: "primary", "data-key": "add" }),
     ),
-    el(
-      "ul",
-      { class: "card rows rules" },
-      rules.map((rule, index) => ruleRow(rule, index, save)),
-    ),
+    list(rules.map((rule, index) => ({ text: nameOf(rule), row: () => ruleRow(rule, index, save) }))),
     rules.length === 0 && emptyState("rules", "No rules in this file", "The preset decides until you add one."),
   ];
+}
+
+/** @param {Rule} rule */
+function nameOf({ effect, kind, pattern }) {
+  return `${effect} ${kind} ${pattern}`;
 }
 
 /**
@@ -187,7 +191,7 @@ function fileView({ path, preset, mode, trusted, rules }, save) {
  * @param {(edit: object) => Promise<void>} save
  */
 function ruleRow(rule, index, save) {
-  const name = `${rule.effect} ${rule.kind} ${rule.pattern}`;
+  const name = nameOf(rule);
   const edit = () => openRuleForm(rule, (changed) => save({ op: "replace", index, rule: changed }));
   const submit = () => save({ op: "remove", index });
   const remove = () =>
