@@ -19,6 +19,11 @@ pub trait Disk {
     /// The content of a regular file. None if it is longer than `limit`.
     fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>>;
 
+    /// Whether `path` is a folder, or a symlink to one.
+    fn is_folder(&self, path: &Path) -> bool {
+        self.kind(&path.join(".")) == Some(FileKind::Folder)
+    }
+
     /// The text of a small regular file.
     fn read(&self, path: &Path) -> Option<String> {
         let bytes = self.bytes(path, SMALL_FILE_BYTES)?;

@@ -26,7 +26,7 @@ pub use command::{Command, Doubt, Nature, Remote, Word};
 pub use disk::{Disk, FileKind, RealDisk};
 pub use filter::{Filter, WorkTree};
 pub use pattern::{Fit, Pattern, quote_word};
-pub use wildcard::wildcard;
+pub use wildcard::{escape, wildcard};
 
 /// Where a command line would run.
 #[derive(Clone, Copy)]

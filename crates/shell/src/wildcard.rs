@@ -36,6 +36,18 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
     }
 }
 
+/// Puts a backslash before each of `special`, so that a glob takes it as text.
+pub fn escape(text: &str, special: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if special.contains(&character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
 impl Wildcard {
     /// Reads a shell glob: `*`, `?`, `[…]` and `\`. A named class matches any character, so the
     /// result may match more than the shell would, but never less.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use holdpoint_shell::{Command, Fit};
+use holdpoint_shell::{Command, FileKind, Fit};
 use serde_json::Value;
 
 use super::Judge;
@@ -128,8 +128,7 @@ impl Judge<'_> {
             return [None, whole];
         }
         let exact = written(&path.real).trim_end_matches('/').to_owned();
-        let is_folder =
-            self.disk.kind(path.real.as_ref()) == Some(holdpoint_shell::FileKind::Folder);
+        let is_folder = self.disk.kind(path.real.as_ref()) == Some(FileKind::Folder);
         let parent = path.real.rsplit_once('/').map_or("", |(parent, _)| parent);
         let folder = if is_folder { &path.real } else { parent };
         let is_reusable = is_narrow(folder)

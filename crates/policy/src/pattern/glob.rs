@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use holdpoint_shell::escape;
 use holdpoint_shell::wildcard;
 
 use super::Specificity;
@@ -51,18 +52,6 @@ pub fn for_text(pattern: &str, ignore_case: bool) -> String {
     } else {
         glob
     }
-}
-
-/// Puts a backslash before each of `special`.
-pub fn escape(text: &str, special: &[char]) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if special.contains(&character) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    escaped
 }
 
 /// The pattern over names or prose that matches only `text`.

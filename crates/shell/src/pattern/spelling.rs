@@ -59,22 +59,7 @@ impl Spelling {
         let mut clues = keywords.clone();
         let unnamed = Some(first).filter(|it| !it.is_literal());
         clues.extend(unnamed.into_iter().chain(written).flat_map(Term::clues));
-        let stray = reading
-            .operands
-            .first()
-            .filter(|at| reading.is_subcommand_place(**at));
-        let stray = stray
-            .and_then(|at| terms.get(*at))
-            .filter(|it| it.is_literal() && first.is_literal());
-        let is_plain = |term: &&Term| term.start().starts_with(|c: char| c.is_alphanumeric());
-        // With a flag in the pattern, the word may stand for that flag's value.
-        let is_first = reading.flags.is_empty();
-        keywords.extend(
-            stray
-                .filter(is_plain)
-                .filter(|_| is_first)
-                .map(|it| it.start().to_owned()),
-        );
+        keywords.extend(stray_subcommand(&reading, terms).map(str::to_owned));
 
         Self {
             program: match first.is_literal() {
@@ -223,6 +208,16 @@ impl Spelling {
             self.is_open || own.all(|it| is_wanted(it) || it.stranger.as_deref() == Some("-"));
         wanted.min().unwrap_or(Fit::Yes).min(is_complete.into())
     }
+}
+
+/// The word in a subcommand's place, if the table doesn't know it.
+fn stray_subcommand<'t>(reading: &Reading, terms: &'t [Term]) -> Option<&'t str> {
+    let at = *reading.operands.first()?;
+    let (program, term) = (terms.first()?, terms.get(at)?);
+    // With a flag in the pattern, the word may stand for that flag's value.
+    let is_in_place = reading.is_subcommand_place(at) && reading.flags.is_empty();
+    let is_name = term.is_literal() && term.start().starts_with(char::is_alphanumeric);
+    (is_in_place && is_name && program.is_literal()).then(|| term.start())
 }
 
 fn known(text: &str) -> Word {

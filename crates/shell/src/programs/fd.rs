@@ -93,10 +93,9 @@ impl Run<'_> {
             .iter_mut()
             .for_each(|word| fill(word, "{}", &paths.several()));
         self.run(Task::Command(words)).input = Some(Input::Data(Value::default()));
-        own.iter()
-            .take(1)
-            .filter_map(|it| args.get(*it))
-            .filter(|it| it.value.spills())
-            .for_each(|it| self.apply(Role::List, it));
+        let pattern = own.first().and_then(|it| args.get(*it));
+        if let Some(spilling) = pattern.filter(|it| it.value.spills()) {
+            self.apply(Role::List, spilling);
+        }
     }
 }

@@ -189,10 +189,9 @@ impl<'a> Run<'a> {
                         .filter(|_| count == 2 && !has_depth && !was_negated);
                 }
                 test @ ("-name" | "-iname" | "-path" | "-wholename" | "-type" | "-maxdepth") => {
-                    let value = expression.words.next().and_then(Arg::known);
-                    value
-                        .iter()
-                        .for_each(|value| narrow(&mut tests, test, value, was_negated));
+                    if let Some(value) = expression.words.next().and_then(Arg::known) {
+                        narrow(&mut tests, test, value, was_negated);
+                    }
                 }
                 _ => self.action(word, expression, &tests),
             }
@@ -207,11 +206,9 @@ impl<'a> Run<'a> {
             "-print" => expression.printed.push(paths.value),
             "-print0" => expression.printed.push(paths.value.null_ended()),
             "-ls" | "-printf" => {
-                expression
-                    .words
-                    .by_ref()
-                    .take(usize::from(name == "-printf"))
-                    .for_each(drop);
+                if name == "-printf" {
+                    expression.words.next();
+                }
                 expression.printed.push(Value::any());
             }
             "-delete" => {
@@ -220,16 +217,12 @@ impl<'a> Run<'a> {
             }
             "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
                 self.raise(Nature::Edits);
-                expression
-                    .words
-                    .next()
-                    .iter()
-                    .for_each(|file| self.access(file, Mode::Write, Reach::Itself));
-                expression
-                    .words
-                    .by_ref()
-                    .take(usize::from(name == "-fprintf"))
-                    .for_each(drop);
+                if let Some(file) = expression.words.next() {
+                    self.access(file, Mode::Write, Reach::Itself);
+                }
+                if name == "-fprintf" {
+                    expression.words.next();
+                }
             }
             "-exec" | "-ok" | "-execdir" | "-okdir" => {
                 let mut words: Vec<Arg> = Vec::new();

@@ -174,10 +174,9 @@ impl<'a> Run<'a> {
                 self.operands();
             }
             Special::AfterSeparator => {
-                let start = self.reading.separator.map(|index| index + 1);
-                start
-                    .into_iter()
-                    .for_each(|start| self.wrapped(start, true));
+                if let Some(separator) = self.reading.separator {
+                    self.wrapped(separator + 1, true);
+                }
             }
         }
     }

@@ -23,10 +23,11 @@ impl Run<'_> {
             match given.role().unwrap_or(Role::Guess) {
                 Role::Text => {}
                 Role::Module => self.module(given),
-                role => self
-                    .value(given)
-                    .iter()
-                    .for_each(|value| self.apply(role, value)),
+                role => {
+                    if let Some(value) = self.value(given) {
+                        self.apply(role, &value);
+                    }
+                }
             }
             if let Some((role, arg)) = given
                 .flag
@@ -53,11 +54,11 @@ impl Run<'_> {
                 {
                     return self.joined_code(roles.iter().skip(position).map(|it| it.0));
                 }
-                _ => self
-                    .args
-                    .get(*index)
-                    .iter()
-                    .for_each(|arg| self.apply(*role, arg)),
+                _ => {
+                    if let Some(arg) = self.args.get(*index) {
+                        self.apply(*role, arg);
+                    }
+                }
             }
         }
         if self.is(Mark::Patched) && !self.reading.has("-i") {

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use crate::Surroundings;
 use crate::analysis::{Access, Mode, Place, Reach};
 use crate::arg::{Arg, Input};
-use crate::disk::FileKind;
 use crate::filter::Filter;
 use crate::report::History;
 use crate::value::{Found, Shape};
@@ -51,7 +50,7 @@ impl Site<'_> {
     }
 
     pub(crate) fn is_folder(&self, path: &Path) -> bool {
-        self.around.disk.kind(&path.join(".")) == Some(FileKind::Folder)
+        self.around.disk.is_folder(path)
     }
 
     pub(crate) fn is_download(&self, arg: &Arg) -> bool {

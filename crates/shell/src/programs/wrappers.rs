@@ -75,12 +75,12 @@ impl Run<'_> {
     }
 
     pub(super) fn env(&mut self) {
-        let operands = self.reading.operands.iter().copied();
-        let start = operands
-            .take(1)
-            .map(|at| at + usize::from(self.args.get(at).is_some_and(|it| it.is("-"))))
-            .next();
-        let start = start.unwrap_or(self.args.len());
+        let start = match self.reading.operands.first() {
+            // A lone `-` is `-i`.
+            Some(&at) if self.args.get(at).is_some_and(|it| it.is("-")) => at + 1,
+            Some(&at) => at,
+            None => self.args.len(),
+        };
         let mut words = self.args.get(start..).unwrap_or_default().to_vec();
         if let Some(split) = self.value_of("-S") {
             let is_plain = |text: &&str| !text.contains(['\\', '\'', '"', '$', '#']);

@@ -5,6 +5,7 @@ use super::{Scope, Walker, braces};
 use crate::arg::{Arg, Input};
 use crate::syntax::{Node, Part, Word, is_name};
 use crate::value::{Shape, Value};
+use crate::wildcard;
 
 /// A stretch of a word after braces are expanded.
 #[derive(Clone, Debug)]
@@ -116,14 +117,7 @@ impl Fields {
 
 /// A glob that matches just `text`.
 pub(super) fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if matches!(c, '*' | '?' | '[' | ']' | '\\' | '!' | '^' | '-') {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
+    wildcard::escape(text, &['*', '?', '[', ']', '\\', '!', '^', '-'])
 }
 
 impl Walker<'_> {

@@ -30,11 +30,11 @@ impl Walker<'_> {
         } else if name == "pushd" {
             moved.memory_mut().folder_stack.push(world.folder.clone());
         }
-        let is_folder =
-            |path: &Path| self.around.disk.kind(&path.join(".")) == Some(FileKind::Folder);
         let is_sure = !self.report.history.is_disturbed
             && args.len() <= 1
-            && target.as_deref().is_some_and(is_folder);
+            && target
+                .as_deref()
+                .is_some_and(|it| self.around.disk.is_folder(it));
         moved.memory_mut().previous_folder = std::mem::replace(&mut moved.folder, target);
         Outcome {
             passed: moved.into(),
