@@ -12,12 +12,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 from bench.support import print_table, resident_megabytes
 from e2e.support import World, eventually, scratch_world
 
-ROUNDS = 5
+ROUNDS = 7
+# The work on each call of peers that are too slow to be polled for.
+SLOW_MICROSECONDS = 500
 ECHO, NGINX, GATEWAY, SUPERGATEWAY, GATEWAY_TO_STDIO = range(8001, 8006)
 POLICY = 'tainted_write = "allow"\n[tool]\nallow = ["echo/work"]\ndeny = [{}]\n'.format(
     ", ".join(f'"server{number % 10}/tool{number}_*"' for number in range(199))
@@ -37,6 +38,9 @@ http {{
     }}
 }}
 """
+
+
+Rivals = Mapping[str, Sequence[str]]
 
 
 @dataclass
@@ -100,44 +104,45 @@ class Bench:
             await_port(port)
         return {name: [str(port), token] for name, (port, _) in servers.items()}
 
-    def load(self, name: str, target: Sequence[str], clients: int, millis: int, size: int) -> Run:
-        argv = [self.peer, "load", str(clients), str(millis), str(size), *target]
+    def load(
+        self, name: str, target: Sequence[str], clients: int = 1, size: int = 64, work: int = 0
+    ) -> Run:
+        millis = 300 if clients == 1 else 1000
+        argv = [self.peer, "load", *map(str, [clients, millis, size, work]), *target]
         output = subprocess.check_output(argv, cwd=self.world.project, env=self.world.env)
         run = Run(*map(float, output.split()))
         self.judged += int(run.calls) if name.startswith("holdpoint") else 0
         return run
 
-    def compare(self, title: str, rivals: Mapping[str, Sequence[str]]) -> None:
-        """Takes the rivals in turn, so that a busy moment slows all of them."""
-        for name, target in rivals.items():
-            self.load(name, target, 1, 500, 64)
-        alone: dict[str, list[Run]] = {name: [] for name in rivals}
+    def rounds(self, rivals: Rivals, **load: int) -> dict[str, Run]:
+        """Each rival's median run. They take turns, so that a busy moment slows all of them."""
+        runs: dict[str, list[Run]] = {name: [] for name in rivals}
         for _ in range(ROUNDS):
             for name, target in rivals.items():
-                alone[name].append(self.load(name, target, 1, 300, 64))
-        floor = median(run.p50 for run in alone["direct"])
-        rows = []
-        for name, target in rivals.items():
-            p50 = median(run.p50 for run in alone[name])
-            p99 = median(run.p99 for run in alone[name])
-            large = [self.large(name, target, megabytes) for megabytes in (1, 10)]
-            crowd = self.load(name, target, 100, 1000, 64)
-            rows.append(
-                [name, round(p50), round(p50 - floor), round(p99), round(crowd.rate), *large]
-            )
-        headings = [
-            "p50 µs",
-            "added",
-            "p99 µs",
-            "calls/s, 100 clients",
-            "1 MB result",
-            "10 MB result",
+                runs[name].append(self.load(name, target, **load))
+        return {name: sorted(runs[name], key=lambda run: run.p50)[ROUNDS // 2] for name in rivals}
+
+    def compare(self, title: str, rivals: Rivals) -> None:
+        quick, slow = self.rounds(rivals), self.rounds(rivals, work=SLOW_MICROSECONDS)
+        large = {name: [self.large(name, rivals[name], size) for size in (1, 10)] for name in rivals}
+        crowd = self.rounds(rivals, clients=100)
+        rows = [
+            [
+                name,
+                round(quick[name].p50),
+                round(quick[name].p99),
+                *(round(runs[name].p50 - runs["direct"].p50) for runs in (quick, slow, crowd)),
+                round(crowd[name].rate),
+                *large[name],
+            ]
+            for name in rivals
         ]
-        print_table([title, *headings], rows)
+        added = ["added", "slow peers", "100 clients"]
+        print_table([title, "p50 µs", "p99 µs", *added, "their calls/s", "1 MB", "10 MB"], rows)
 
     def large(self, name: str, target: Sequence[str], megabytes: int) -> str:
         """The time of a call with a large result, and the most memory that the gateway has had."""
-        run = self.load(name, target, 1, 300, megabytes << 20)
+        run = self.load(name, target, size=megabytes << 20)
         memory = run.peak_kilobytes / 1024 or resident_megabytes(self.pids[name], "VmHWM")
         return f"{run.p50 / 1000:.1f} ms, {memory:.0f} MB"
 

@@ -1,9 +1,10 @@
 //! The ends of the MCP benchmark, in Rust so that they cost less than what they measure.
 //!
 //! `serve [PORT]` is an echo server, on stdio or HTTP. `relay CMD…` copies bytes and nothing else.
-//! `load CLIENTS MILLISECONDS SIZE (PORT TOKEN | CMD…)` makes calls whose results have SIZE bytes, and
-//! prints the median and 99th percentile in microseconds, the calls made, their rate, and the
-//! peak memory of CMD in kB.
+//! `load CLIENTS MILLISECONDS SIZE WORK (PORT TOKEN | CMD…)` makes calls whose results have SIZE
+//! bytes. The server works for WORK microseconds on each, and so does the client between them. It
+//! prints the median and 99th percentile in microseconds, the calls made, their rate, and the peak
+//! memory of CMD in kB.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -38,12 +39,13 @@ fn main() {
             std::thread::spawn(|| copy(output, io::stdout()));
             copy(io::stdin(), server.stdin.take().unwrap());
         }
-        ["load", clients, milliseconds, size, target @ ..] => {
+        ["load", clients, milliseconds, size, work, target @ ..] => {
             let span = Duration::from_millis(milliseconds.parse().unwrap());
             let load = Load {
                 clients: clients.parse().unwrap(),
                 span,
                 size: size.parse().unwrap(),
+                work: work.parse().unwrap(),
             };
             let (mut times, memory) = match target {
                 [port, token] if port.parse::<u16>().is_ok() => (load.over_http(port, token), 0),
@@ -87,12 +89,19 @@ fn field<'a>(message: &'a str, key: &str) -> Option<&'a str> {
     message.split_once(key)?.1.split([',', '}']).next()
 }
 
+/// Spins, since a sleep's length varies by more than a gateway adds.
+fn work_for(microseconds: u64) {
+    let end = Instant::now() + Duration::from_micros(microseconds);
+    while Instant::now() < end {}
+}
+
 fn answer(request: &str) -> Option<String> {
     let id = field(request, "\"id\":")?;
     let result = match field(request, "\"method\":")? {
         "\"initialize\"" => r#"{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}"#.to_owned(),
         "\"tools/list\"" => r#"{"tools":[{"name":"work","inputSchema":{"type":"object"}}]}"#.to_owned(),
         _ => {
+            work_for(field(request, "\"work\":")?.parse().ok()?);
             let text = "x".repeat(field(request, "\"size\":")?.parse().ok()?);
             format!(r#"{{"content":[{{"type":"text","text":"{text}"}}]}}"#)
         }
@@ -161,15 +170,17 @@ struct Load {
     clients: usize,
     span: Duration,
     size: usize,
+    work: u64,
 }
 
 impl Load {
     /// No two calls are alike, or they would count as a loop.
     fn call(self, id: usize) -> String {
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let (size, serial) = (self.size, MADE.fetch_add(1, Ordering::Relaxed));
+        let (Self { size, work, .. }, serial) = (self, MADE.fetch_add(1, Ordering::Relaxed));
+        work_for(work);
         format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"work","arguments":{{"size":{size},"text":"{serial:064}"}}}}}}"#
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"work","arguments":{{"size":{size},"work":{work},"text":"{serial:064}"}}}}}}"#
         )
     }
 

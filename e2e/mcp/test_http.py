@@ -186,6 +186,18 @@ def test_clients_with_the_same_ids_get_only_their_own_messages(world: World) -> 
         assert (response["id"], words(response)) == (1, f"step {step}")
 
 
+def test_beside_other_calls_an_edit_of_the_policy_counts_from_the_next(world: World) -> None:
+    world.set_policy(OPEN)
+    url = listen(world, "--anonymous", "--", *SDK_SERVER)
+    company = call(url, "wait_for", file="never", step=1)
+    assert next(company.messages())["method"] == "notifications/progress"
+    for denied in ["announce", "other"] * 10:
+        world.set_policy(f'{OPEN}\n[tool]\ndeny = ["*/{denied}"]')
+        calls = [call(url, "announce") for _ in range(4)]
+        were_denied = {exchange.words().startswith("Denied") for exchange in calls}
+        assert were_denied == {denied == "announce"}
+
+
 def test_a_subscription_gets_changes_under_its_own_id(world: World) -> None:
     world.set_policy(OPEN)
     url = listen(world, "--anonymous", "--", *SDK_SERVER)

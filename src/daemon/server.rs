@@ -131,10 +131,7 @@ fn run(home: &Home, options: Options) -> anyhow::Result<()> {
     allow_many_connections();
     rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
 
-    let policies = match &options.policy {
-        Some(file) => Policies::with_file(home.clone(), std::path::absolute(file)?),
-        None => Policies::discover(home.clone()),
-    };
+    let policies = Policies::chosen(home, options.policy.clone());
     let broker = match std::env::var("HOLDPOINT_DATABASE_URL") {
         Ok(url) if !url.is_empty() => team::open_shared_store(&url)?,
         _ => Broker::open(Sqlite::at(home.store_file())?)?,

@@ -48,6 +48,14 @@ pub fn judge(
     policy.judge(call, &context)
 }
 
+/// How many times in a row a call has been allowed, once `verdict` follows `repeats` earlier ones.
+pub fn repeats_after(verdict: &Verdict, repeats: u32) -> u32 {
+    match verdict.effect {
+        Effect::Allow => repeats.saturating_add(1),
+        Effect::Ask | Effect::Deny => 0,
+    }
+}
+
 /// The project that `session` began in.
 pub fn project_of(session: &Session) -> Project {
     Project {
@@ -156,11 +164,8 @@ impl Gate {
             return Ok(Outcome::of_request(request));
         }
         if verdict.effect != Effect::Ask {
-            self.broker().set_repeats(
-                &session.id,
-                digest,
-                if runs { repeats.saturating_add(1) } else { 0 },
-            );
+            let repeats = repeats_after(&verdict, repeats);
+            self.broker().set_repeats(&session.id, digest, repeats);
             self.broker().record(Entry::judged(
                 without_contents(&submission.call),
                 &verdict,

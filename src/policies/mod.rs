@@ -1,6 +1,7 @@
 //! Finds, reads and caches the policy files that apply in a project.
 
 pub mod edit;
+mod files;
 pub mod foreign;
 mod loader;
 mod project;
@@ -15,11 +16,11 @@ use std::sync::Arc;
 use holdpoint_policy::{Policy, PolicyFile, Role};
 use parking_lot::Mutex;
 
+pub(crate) use self::files::{read_text, write_atomically};
 use self::loader::{Compiled, Loader};
 pub use self::project::Project;
 use self::project::real_path;
 use self::reading::Reading;
-pub(crate) use self::reading::{read_text, write_atomically};
 pub use self::trust::ProjectFile;
 use crate::Home;
 

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-/// Some 400,000 rules.
-const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
+use super::read_text;
 
 /// The files and folders that one policy was built from.
 #[derive(Debug, Default)]
@@ -126,32 +125,4 @@ fn stat(path: &Path) -> io::Result<Option<Metadata>> {
         },
         found => found.map(Some),
     }
-}
-
-/// The text of a policy file. A pipe or device, which could hang the reader, is an error.
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    if metadata.len() > MAX_FILE_BYTES {
-        let limit = MAX_FILE_BYTES >> 20;
-        return Err(io::Error::other(format!("it is larger than {limit} MB")));
-    }
-    fs::read_to_string(path)
-}
-
-/// Replaces a file in one step, through a symlink if it is one, keeping its mode.
-pub(crate) fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
-    let path = super::project::real_path(path);
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    io::Write::write_all(&mut file, text.as_bytes())?;
-    if let Ok(metadata) = fs::metadata(&path) {
-        file.as_file().set_permissions(metadata.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
 }

@@ -6,8 +6,7 @@ use std::{fs, io};
 
 use holdpoint_policy::PROJECT_FOLDER;
 
-use super::Project;
-use super::reading::write_atomically;
+use super::{Project, write_atomically};
 use crate::Home;
 
 /// One of a project's two policy files.

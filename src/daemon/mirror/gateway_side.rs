@@ -162,10 +162,9 @@ impl Mirror {
         else {
             return Err(submission);
         };
-        let runs = verdict.effect == Effect::Allow;
-        seen.streak = (digest, if runs { repeats.saturating_add(1) } else { 0 });
+        seen.streak = (digest, gate::repeats_after(&verdict, repeats));
         // The log wants only the actions, and an allowed call's outcome none of them.
-        let actions = if runs {
+        let actions = if verdict.effect == Effect::Allow {
             std::mem::take(&mut verdict.actions)
         } else {
             verdict.actions.clone()

@@ -15,7 +15,9 @@ mod lists;
 mod meaning;
 mod merge;
 mod message;
+mod naming;
 mod outlet;
+mod polling;
 mod safety;
 mod server;
 mod session;
@@ -31,7 +33,7 @@ use holdpoint_policy::{Policy, settings};
 use parking_lot::Mutex;
 
 pub use meaning::intents;
-pub use server::name_from_command;
+pub use naming::name_from_command;
 
 use crate::Home;
 use crate::daemon::mirror::Mirror;
@@ -88,6 +90,7 @@ struct Gateway {
     no_wait: bool,
     identities: identity::Identities,
     doubts: judging::Doubts,
+    polling: Arc<polling::Polling>,
     /// What the user was last told about the policy files.
     notices: Mutex<Vec<String>>,
 }
@@ -100,6 +103,7 @@ impl Options {
             .max_blocking_threads(MAX_HELD)
             .enable_all()
             .build()?;
+        runtime.spawn(Arc::clone(&gateway.polling).run());
         let front = Arc::clone(&gateway);
         // As a task it is woken without a system call, unlike the future that a runtime blocks on.
         let served = runtime.block_on(match self.listen {
@@ -147,6 +151,7 @@ impl Options {
             no_wait: self.no_wait,
             identities: identity::Identities::new(self.agent.clone(), session),
             doubts: judging::Doubts::default(),
+            polling: Arc::default(),
             notices: Mutex::default(),
         })
     }
@@ -155,8 +160,8 @@ impl Options {
         let all = &policy.settings().mcp;
         if self.url.is_some() || !self.command.is_empty() {
             let name = self.name.clone().unwrap_or_else(|| match &self.url {
-                Some(url) => server::name_from_url(url),
-                None => server::name_from_command(&self.command),
+                Some(url) => naming::name_from_url(url),
+                None => naming::name_from_command(&self.command),
             });
             let described = settings::mcp::Server {
                 command: self.command.first().cloned(),
@@ -188,7 +193,7 @@ impl Options {
             .collect::<Result<_, _>>()?;
         if let Some(Server { name, .. }) = servers
             .iter()
-            .find(|server| servers.len() > 1 && !server::can_be_prefix(&server.name))
+            .find(|server| servers.len() > 1 && !naming::can_be_prefix(&server.name))
         {
             bail!(
                 "{name:?} can't prefix its tools' names: use letters, digits, '.', '-' and single '_' between them"

@@ -88,6 +88,7 @@ impl Session {
 
     /// Answers `request` on `outlet`, unless it is cancelled first. So does dropping the future.
     pub async fn answer(&self, request: Message, client: Client, mut outlet: Outlet) {
+        let _under_way = self.gateway.polling.request();
         outlet.safety = client.safety();
         let id = request.id.clone();
         let (lifeline, cancelled) = oneshot::channel();

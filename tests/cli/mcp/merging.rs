@@ -135,6 +135,28 @@ fn a_resource_is_read_from_the_server_that_lists_it_or_its_template() {
 }
 
 #[test]
+fn a_task_is_followed_to_its_server_unless_two_have_its_id() {
+    let Pair {
+        gateway: Gateway { client, .. },
+        a,
+        b,
+        ..
+    } = &pair();
+    for (server, tool, task) in [(a, "a__t", "both"), (b, "b__t", "both"), (b, "b__u", "own")] {
+        client.send(request(1, "tools/call", json!({"name": tool, "task": {}})));
+        server.answer("tools/call", json!({"task": {"taskId": task}}));
+        client.next();
+    }
+    for (task, words) in [("both", "Several servers"), ("nobody's", "No server")] {
+        client.send(request(2, "tasks/result", json!({"taskId": task})));
+        assert!(text(&client.next()).starts_with(words));
+    }
+    client.send(request(2, "tasks/result", json!({"taskId": "own"})));
+    b.answer("tasks/result", said("done"));
+    assert_eq!(text(&client.next()), "done");
+}
+
+#[test]
 fn the_handshake_settles_on_the_oldest_version_and_unites_capabilities() {
     let Pair {
         gateway: Gateway { client, .. },

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::net::{AddrParseError, IpAddr, Ipv4Addr, SocketAddr};
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
@@ -172,8 +172,13 @@ impl Front {
             let why = "Send `Authorization: Bearer TOKEN`, with a token from [[agents]] or `holdpoint token create`";
             return Err(refusal(StatusCode::UNAUTHORIZED, why));
         }
+        let arrived = Instant::now();
+        // Lets the other requests that are ready arrive too, so that they share a look at the policy.
+        if self.gateway.polling.is_crowded() {
+            tokio::task::yield_now().await;
+        }
         self.gateway
-            .identify(secret)
+            .identify(secret, arrived)
             .await
             .map_err(|error| match error {
                 Error::Forbidden(why) => refusal(StatusCode::UNAUTHORIZED, why),

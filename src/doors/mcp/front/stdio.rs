@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use rustix::fs::FileType;
@@ -33,7 +33,7 @@ pub async fn serve(gateway: Arc<Gateway>) -> anyhow::Result<()> {
         .ok()
         .filter(|secret| !secret.is_empty());
     let client = gateway
-        .identify(secret.as_deref())
+        .identify(secret.as_deref(), Instant::now())
         .await
         .context("HOLDPOINT_TOKEN")?;
     let (outlet, pieces) = Outlet::open(client.safety());
@@ -78,7 +78,11 @@ async fn read_all(
         let (session, outlet) = (Arc::clone(&session), outlet.clone());
         match parsed {
             Ok(request) if request.is_request() => {
-                match session.gateway.identify(secret.as_deref()).await {
+                match session
+                    .gateway
+                    .identify(secret.as_deref(), Instant::now())
+                    .await
+                {
                     Ok(client) => {
                         // A subscription never ends by itself, so nothing waits for it.
                         let place =

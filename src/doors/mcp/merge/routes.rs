@@ -29,6 +29,9 @@ pub struct Routes {
     tasks: Mutex<VecDeque<(String, usize)>>,
 }
 
+/// Two servers have picked the same id.
+struct Shared;
+
 impl Routes {
     /// Notes the task that `response`, from the server with this index, may have started.
     pub fn note_task(&self, index: usize, response: &Response) {
@@ -40,6 +43,16 @@ impl Routes {
             tasks.push_front((id, index));
             tasks.truncate(MAX_TASKS);
         }
+    }
+
+    fn owner_of_task(&self, task: &str) -> Result<Option<usize>, Shared> {
+        let tasks = self.tasks.lock();
+        let mut owners = tasks.iter().filter(|(id, _)| id == task);
+        let owner = owners.next().map(|(_, index)| *index);
+        if owners.any(|(_, index)| Some(*index) != owner) {
+            return Err(Shared);
+        }
+        Ok(owner)
     }
 
     /// The owner of the listed URI or template that starts most like `uri`, past its scheme.
@@ -106,13 +119,10 @@ impl Session {
                 Some(index)
             }),
             Some(&"uri") => self.owner_of_resource(&name, request).await,
-            _ => self
-                .routes
-                .tasks
-                .lock()
-                .iter()
-                .find(|(id, _)| *id == name)
-                .map(|(_, index)| *index),
+            _ => self.routes.owner_of_task(&name).map_err(|Shared| {
+                let why = format!("Several servers behind this gateway have a task {name:?}");
+                request.fail(INVALID_PARAMS, why)
+            })?,
         };
         owner.ok_or_else(|| {
             request.fail(

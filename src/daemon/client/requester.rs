@@ -1,106 +1,27 @@
-//! The daemon's clients. They block, and start no runtime: a hook lives for about a millisecond.
+//! The client of the requester socket.
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use holdpoint_approvals::{Approver, Error, Notice, Result};
+use holdpoint_approvals::Result;
 use holdpoint_policy::Call;
 use parking_lot::Mutex;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::launch::connect_or_start;
-use super::protocol::{
-    self, ApproverMessage, McpTerms, Origin, Progress, RequesterMessage, Status,
-};
+use super::{Replies, Socket, exchange, named_socket, reply, unavailable};
 use crate::Home;
-use crate::gate::{OnAsk, Operation, Outcome, Submission};
+use crate::daemon::protocol::{self, McpTerms, Origin, Progress, RequesterMessage};
+use crate::gate::{OnAsk, Outcome, Submission};
 
 /// How long a daemon may take over a verdict. Under the 30 s after which some hosts run the call.
 const VERDICT_PATIENCE: Duration = Duration::from_secs(20);
-/// How long a daemon may take over an approver's operation, such as verifying a long log.
-const OPERATION_PATIENCE: Duration = Duration::from_secs(300);
 /// How long a caller keeps trying to get back to a daemon that went away under it.
 const RECONNECT_PATIENCE: Duration = Duration::from_secs(15);
 /// Also gives the newer binary that ended a daemon the time to start its own.
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
-
-/// A connection on which a message has been sent.
-pub type Replies = BufReader<UnixStream>;
-
-/// Sends `message` and reads the first line of the answer, replacing a daemon that is outdated.
-fn exchange(
-    home: &Home,
-    socket: &Socket,
-    message: &impl Serialize,
-    patience: Duration,
-    connected: impl Fn(&UnixStream) -> io::Result<()>,
-) -> io::Result<(String, Replies)> {
-    let mut may_replace = socket.autostart;
-    loop {
-        let stream = if socket.autostart {
-            connect_or_start(home, &socket.path)?
-        } else {
-            protocol::connect(&socket.path).map_err(|error| {
-                io::Error::new(
-                    ErrorKind::NotConnected,
-                    format!("no daemon at {}: {error}", socket.path.display()),
-                )
-            })?
-        };
-        connected(&stream)?;
-        stream.set_read_timeout(Some(patience))?;
-        stream.set_write_timeout(Some(patience))?;
-        let version = if may_replace {
-            protocol::VERSION
-        } else {
-            protocol::ANY_VERSION
-        };
-        let sent = protocol::write_line(&stream, &format!("{version} "), message);
-        if sent
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::InvalidData)
-        {
-            sent?;
-        }
-        // A daemon that refuses a message stops reading it, and its answer says why.
-        let mut replies = BufReader::new(stream);
-        let line = protocol::read_line(&mut replies, u64::MAX)?;
-        if line != protocol::OUTDATED || !may_replace {
-            return Ok((line, replies));
-        }
-        may_replace = false;
-        Desk::existing(home).stop().map_err(io::Error::other)?;
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Socket {
-    path: PathBuf,
-    autostart: bool,
-}
-
-fn unavailable(error: io::Error) -> Error {
-    Error::Unavailable(match error.kind() {
-        ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-            "the daemon did not answer in time".to_owned()
-        }
-        ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => "the daemon went away".to_owned(),
-        _ => error.to_string(),
-    })
-}
-
-fn reply<T: DeserializeOwned>(exchanged: io::Result<(String, Replies)>) -> Result<(T, Replies)> {
-    let (line, replies) = exchanged.map_err(unavailable)?;
-    Ok((
-        protocol::decode::<Result<T>>(&line).map_err(unavailable)??,
-        replies,
-    ))
-}
 
 /// The side of the daemon that doors talk to.
 #[derive(Clone, Debug)]
@@ -138,7 +59,7 @@ impl Cancellation {
 impl Requester {
     /// The user's daemon, started on demand, or the one that `HOLDPOINT_SOCKET` names.
     pub fn new(home: &Home) -> Self {
-        let named = std::env::var_os("HOLDPOINT_SOCKET").filter(|path| !path.is_empty());
+        let named = named_socket();
         Self {
             home: home.clone(),
             origin: Origin {
@@ -147,7 +68,7 @@ impl Requester {
             },
             socket: Socket {
                 autostart: named.is_none(),
-                path: named.map_or_else(|| home.requester_socket(), PathBuf::from),
+                path: named.unwrap_or_else(|| home.requester_socket()),
             },
         }
     }
@@ -303,96 +224,5 @@ impl Requester {
                 .set_read_timeout(Some(hold.saturating_add(Duration::from_secs(5))))?;
             line = protocol::read_line(&mut replies, u64::MAX)?;
         }
-    }
-}
-
-/// The side of the daemon that answers and administers.
-#[derive(Clone, Debug)]
-pub struct Desk {
-    home: Home,
-    socket: Socket,
-}
-
-impl Desk {
-    /// The user's daemon, started on demand unless `HOLDPOINT_SOCKET` names another's.
-    pub fn new(home: &Home) -> Self {
-        let autostart = Requester::new(home).socket.autostart;
-        Self {
-            home: home.clone(),
-            socket: Socket {
-                path: home.approver_socket(),
-                autostart,
-            },
-        }
-    }
-
-    /// The user's daemon, if it is running.
-    pub fn existing(home: &Home) -> Self {
-        Self {
-            home: home.clone(),
-            socket: Socket {
-                path: home.approver_socket(),
-                autostart: false,
-            },
-        }
-    }
-
-    /// Whether a daemon listens.
-    pub fn is_running(&self) -> bool {
-        protocol::connect(&self.socket.path).is_ok()
-    }
-
-    /// Carries out `operation` as the local user on `channel`.
-    pub fn perform<T: DeserializeOwned>(&self, channel: &str, operation: Operation) -> Result<T> {
-        self.call(&ApproverMessage::Perform {
-            operation,
-            approver: Approver::local(channel),
-        })
-    }
-
-    /// How the daemon is doing.
-    pub fn status(&self) -> Result<Status> {
-        self.call(&ApproverMessage::Status)
-    }
-
-    /// The notices from now on. They end when the daemon does.
-    pub fn subscribe(&self) -> Result<impl Iterator<Item = Notice> + Send + use<>> {
-        let ((), mut replies) = self.open(&ApproverMessage::Subscribe)?;
-        replies
-            .get_ref()
-            .set_read_timeout(None)
-            .map_err(unavailable)?;
-        Ok(std::iter::from_fn(move || {
-            let line = protocol::read_line(&mut replies, u64::MAX).ok()?;
-            Some(protocol::decode(&line).unwrap_or(Notice::Missed))
-        }))
-    }
-
-    /// Ends the daemon, and returns once it is gone. Pending requests stay in the store.
-    pub fn stop(&self) -> Result<()> {
-        match self.open(&ApproverMessage::Stop) {
-            Ok(((), mut replies)) => replies
-                .read_to_end(&mut Vec::new())
-                .map(drop)
-                .map_err(unavailable),
-            Err(_) if !self.is_running() => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Sends `message`, and returns its reply.
-    pub fn call<T: DeserializeOwned>(&self, message: &ApproverMessage) -> Result<T> {
-        self.open(message).map(|(reply, _)| reply)
-    }
-
-    /// Sends `message`, and returns its reply with the connection.
-    pub fn open<T: DeserializeOwned>(&self, message: &ApproverMessage) -> Result<(T, Replies)> {
-        reply(exchange(
-            &self.home,
-            &self.socket,
-            message,
-            OPERATION_PATIENCE,
-            |_| Ok(()),
-        ))
     }
 }
