@@ -128,8 +128,8 @@ impl<'a> Loader<'a> {
                 outer,
             );
             self.sources.notices.push(format!(
-                "{} has changed since it was trusted. Its earlier denies hold, and it can only \
-                 tighten until you run `holdpoint trust`.",
+                "{} has been changed or deleted since it was trusted. Its earlier denies hold, and \
+                 it can only tighten until you run `holdpoint trust`.",
                 path.display()
             ));
         }
