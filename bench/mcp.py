@@ -124,7 +124,9 @@ class Bench:
 
     def compare(self, title: str, rivals: Rivals) -> None:
         quick, slow = self.rounds(rivals), self.rounds(rivals, work=SLOW_MICROSECONDS)
-        large = {name: [self.large(name, rivals[name], size) for size in (1, 10)] for name in rivals}
+        large = {
+            name: [self.large(name, rivals[name], size) for size in (1, 10)] for name in rivals
+        }
         crowd = self.rounds(rivals, clients=100)
         rows = [
             [
