@@ -1,23 +1,15 @@
 """Start-up of `holdpoint run` beside plain bubblewrap, and its search beside `find`."""
 
 from contextlib import chdir
-from pathlib import Path
 from statistics import median
 
 from bench.support import Program, interleaved, print_table
+from bench.support.used import grow
 from e2e.support import scratch_world
 
 POLICY = '[read]\ndeny = ["**/*.csv", "private/**"]\n\n[write]\ndeny = ["Cargo.lock"]\n'
 BUBBLEWRAP = "/usr/bin/bwrap --unshare-user --unshare-pid --ro-bind / / --proc /proc true"
 FIND = "/usr/bin/find . -name .env -o -name *.csv"
-
-
-def grow(project: Path, start: int, end: int) -> None:
-    """Adds files, twenty to a folder and three folders deep."""
-    for number in range(start, end):
-        folder = project / f"packages/p{number // 1000}/m{number // 20}"
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"file{number}.js").touch()
 
 
 def main() -> None:

@@ -50,7 +50,7 @@ impl Command {
 
     #[cfg(target_os = "linux")]
     pub fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
-        use super::output::say;
+        use super::output::{Progress, say};
         use crate::confine::{self, plan::Job};
         use crate::present::short_path;
 
@@ -75,10 +75,13 @@ impl Command {
             agent,
             shares_network: !run.no_network,
         };
+        let progress = Progress::waiting("Searching for files to hide");
         if !run.explain {
-            return confine::run(home, &job, &run.command);
+            return confine::run(home, &job, &run.command, || drop(progress));
         }
-        say(confine::explain(home, &job, |path| short_path(path, home))?)?;
+        let explanation = confine::explain(home, &job, |path| short_path(path, home))?;
+        drop(progress);
+        say(explanation)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -32,13 +32,19 @@ use view::Resolved;
 /// Also gives whoever ended the daemon the time to start another.
 const RESTART_DELAY: Duration = Duration::from_millis(200);
 
-/// Runs `command` confined, and ends as it does.
-pub fn run(home: &Home, job: &Job, command: &[OsString]) -> anyhow::Result<ExitCode> {
+/// Runs `command` confined, and ends as it does. `planned` is called once the search is over.
+pub fn run(
+    home: &Home,
+    job: &Job,
+    command: &[OsString],
+    planned: impl FnOnce(),
+) -> anyhow::Result<ExitCode> {
     let mut plan = Plan::outline(home, job)?;
     let bubblewrap = Bubblewrap::find(&plan)?;
     keep_daemon_running(home)?;
     let claim = Claim::new(home, &plan.view).context("can't record the sandbox")?;
     plan.restrict(home)?;
+    planned();
     claim.create_placeholders(&plan.view.missing)?;
     if let Some(repository) = &plan.repository {
         claim.keep_from_git(repository, &plan.view)?;

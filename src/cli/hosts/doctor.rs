@@ -4,7 +4,7 @@ use anyhow::Result;
 use holdpoint_policy::Effect;
 
 use crate::Home;
-use crate::cli::output::{effect_style, say};
+use crate::cli::output::{Progress, effect_style, say};
 use crate::doors::hook::Host;
 use crate::present::visible_lines;
 use crate::setup::doctor::{check_daemon, check_host, check_policy};
@@ -30,7 +30,10 @@ pub fn run(home: &Home) -> Result<bool> {
             }
             Host::Claude | Host::Gemini | Host::OpenCode => "the hook is installed and runs",
         };
-        is_well &= report(host.title(), well, &check_host(host, &launcher, &cwd, home))?;
+        let progress = Progress::waiting(host.title());
+        let problems = check_host(host, &launcher, &cwd, home);
+        drop(progress);
+        is_well &= report(host.title(), well, &problems)?;
     }
     is_well &= report("policy", "it loads", &check_policy(&cwd, home))?;
     let status = match check_daemon(home) {
