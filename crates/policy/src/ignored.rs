@@ -9,7 +9,8 @@ use std::rc::Rc;
 use holdpoint_shell::Disk;
 
 use crate::Effect;
-use crate::pattern::{Bases, PathPattern, PathTarget, glob};
+use crate::index::Index;
+use crate::pattern::{Bases, PathPattern, PathTarget, Target, glob};
 
 /// Of these, a later one overrides an earlier.
 const FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
@@ -28,6 +29,7 @@ pub(crate) struct Ignored {
 struct IgnoreFile {
     folder: String,
     lines: Vec<Line>,
+    index: Index,
 }
 
 struct Line {
@@ -95,29 +97,8 @@ impl Ignored {
     }
 
     pub fn holds(&self, path: &PathTarget, is_folder: bool) -> bool {
-        let verdict_of = |file: &Rc<IgnoreFile>| {
-            let bases = Bases {
-                root: &file.folder,
-                is_project: true,
-                home: "",
-            };
-            let mut lines = file
-                .lines
-                .iter()
-                .rev()
-                .filter(|line| is_folder || !line.only_folders);
-            Some(
-                lines
-                    .find(|line| line.pattern.matches(path, &bases))?
-                    .ignores,
-            )
-        };
-        self.excludes
-            .iter()
-            .chain(&self.files)
-            .rev()
-            .find_map(verdict_of)
-            == Some(true)
+        let mut innermost_first = self.excludes.iter().chain(&self.files).rev();
+        innermost_first.find_map(|file| file.ignores(path, is_folder)) == Some(true)
     }
 }
 
@@ -133,10 +114,29 @@ impl IgnoreFile {
             .trim_start_matches('\u{feff}')
             .lines()
             .filter_map(Line::parse);
+        let lines: Vec<Line> = lines.filter(counts).collect();
         Rc::new(Self {
             folder: folder.to_owned(),
-            lines: lines.filter(counts).collect(),
+            index: Index::new(lines.iter().map(|line| line.pattern.keys())),
+            lines,
         })
+    }
+
+    /// What the last line that matches says, if any does.
+    fn ignores(&self, path: &PathTarget, is_folder: bool) -> Option<bool> {
+        let bases = Bases {
+            root: &self.folder,
+            is_project: true,
+            home: "",
+        };
+        let candidates = self.index.candidates(Target::Path(path));
+        let mut lines = candidates
+            .into_iter()
+            .rev()
+            .filter_map(|at| self.lines.get(at));
+        let fits =
+            |line: &&Line| (is_folder || !line.only_folders) && line.pattern.matches(path, &bases);
+        Some(lines.find(fits)?.ignores)
     }
 }
 

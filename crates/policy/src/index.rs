@@ -155,6 +155,9 @@ impl Index {
 
     /// The positions of the patterns that could match, in order.
     pub fn candidates(&self, target: Target<'_>) -> Vec<usize> {
+        if self.filed.is_empty() {
+            return self.unfiled.clone();
+        }
         let mut hits = Vec::new();
         target.spellings(|text| {
             // ASCII is folded as it is hashed.
