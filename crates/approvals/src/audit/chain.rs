@@ -18,7 +18,7 @@ use crate::{Millis, Result};
 
 const NEWEST: &str = "log_newest";
 const LAST_DROPPED: &str = "log_last_dropped";
-/// Entries dropped for their age in one step.
+/// Entries dropped in one step, during which nothing can be approved.
 const BATCH: i64 = 5000;
 /// Entries verified in one step: few enough to stay in the processor's cache.
 const VERIFIED_AT_ONCE: i64 = 200;
@@ -151,8 +151,9 @@ pub(crate) fn append<'a>(
     db.set_value(NEWEST, &link)
 }
 
-/// Drops the entries beyond the number to keep, and a batch of those past their age.
-pub(crate) fn prune(db: &mut dyn Connection, keep: Log, now: Millis) -> Result<()> {
+/// Drops a batch of the entries that are past their age or beyond the number to keep. Returns
+/// whether there may be more.
+pub(crate) fn prune(db: &mut dyn Connection, keep: Log, now: Millis) -> Result<bool> {
     let (dropped, newest) = ends(db)?;
     let days = Millis::from(u32::try_from(keep.max_days).unwrap_or(u32::MAX));
     let cutoff = now - days * DAY;
@@ -161,17 +162,17 @@ pub(crate) fn prune(db: &mut dyn Connection, keep: Log, now: Millis) -> Result<(
         params![cutoff, dropped + BATCH],
     )?;
     let by_age = if first_young == 0 {
-        newest.min(dropped + BATCH)
+        newest
     } else {
         first_young - 1
     };
     let by_number = newest.saturating_sub_unsigned(keep.max_entries);
-    let seq = by_age.max(by_number);
+    let seq = by_age.max(by_number).min(dropped + BATCH);
     let Some(row) = db
         .query("SELECT hash FROM log WHERE seq = $1", params![seq])?
         .pop()
     else {
-        return Ok(());
+        return Ok(false);
     };
     db.execute("DELETE FROM log WHERE seq <= $1", params![seq])?;
     db.execute(
@@ -184,7 +185,8 @@ pub(crate) fn prune(db: &mut dyn Connection, keep: Log, now: Millis) -> Result<(
             seq,
             hash: row.text(0)?.to_owned(),
         },
-    )
+    )?;
+    Ok(seq == dropped + BATCH)
 }
 
 /// What a walk along the chain found.

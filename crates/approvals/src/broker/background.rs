@@ -17,6 +17,8 @@ use crate::{Millis, Result, now};
 const FLUSH_DELAY: Duration = Duration::from_millis(50);
 /// With this many entries unwritten, a call waits for the disk, and fails if the disk does.
 const MAX_BACKLOG: usize = 2000;
+/// Lets other changes through between the batches in which a long log is cut down.
+const PRUNE_PAUSE: Duration = Duration::from_millis(50);
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 /// How long the unredacted calls of ended requests gather before they are erased together.
 pub(super) const ERASE_DELAY: Duration = Duration::from_secs(1);
@@ -27,6 +29,7 @@ pub(super) enum Chore {
     Flush,
     Expire,
     Erase,
+    Prune,
 }
 
 #[derive(Default)]
@@ -147,6 +150,7 @@ impl Shared {
                 Chore::Flush => self.flush(),
                 Chore::Expire => self.expire(),
                 Chore::Erase => self.erase(),
+                Chore::Prune => self.transact(|transaction| transaction.discard_old_records()),
             };
             if let Err(error) = done {
                 tracing::error!("{error}; {chore:?} will be tried again");
@@ -169,8 +173,10 @@ impl Transaction<'_> {
     pub(super) fn discard_old_records(&mut self) -> Result<()> {
         let now = self.retention_clock()?;
         let keep = self.shared.limits.lock().log;
-        if let Some(keep) = keep {
-            chain::prune(self.db, keep, now)?;
+        if let Some(keep) = keep
+            && chain::prune(self.db, keep, now)?
+        {
+            self.shared.backlog.schedule(Chore::Prune, PRUNE_PAUSE);
         }
         self.db.execute(
             "DELETE FROM requests WHERE is_open = 0 AND expires_at < $1",

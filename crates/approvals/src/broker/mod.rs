@@ -12,7 +12,7 @@ mod transitions;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -76,6 +76,8 @@ struct Shared {
     live_sessions: Mutex<HashMap<String, sessions::Live>>,
     known_tokens: Mutex<(u64, HashMap<String, Token>)>,
     backlog: background::Backlog,
+    /// How many requests may still be filed before those that wait are counted again.
+    uncounted_asks: AtomicI64,
     opened_at: Millis,
     retention_read_at: Mutex<Instant>,
     /// When the requests that a timeout allows were filed, by a clock that can't jump.
@@ -191,6 +193,7 @@ impl Broker {
             live_sessions: Mutex::default(),
             known_tokens: Mutex::default(),
             backlog: background::Backlog::default(),
+            uncounted_asks: AtomicI64::default(),
             opened_at: now(),
             retention_read_at: Mutex::new(Instant::now()),
             filed: Mutex::default(),

@@ -1,5 +1,7 @@
 //! What doors and channels do with requests: ask, answer, collect, cancel and list.
 
+use std::sync::atomic::Ordering;
+
 use holdpoint_policy::Scope;
 
 use super::lookup::complete;
@@ -235,10 +237,10 @@ impl Transaction<'_> {
     }
 
     fn check_room(&mut self, session_id: &str) -> Result<()> {
+        // As a range, or PostgreSQL may go by the status alone and read every session's requests.
         let totals = self.db.query(
-            "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT), \
-             (SELECT COUNT(*) FROM requests WHERE status = 'pending') \
-             FROM requests WHERE session_id = $1 AND status = 'pending'",
+            "SELECT COUNT(*), CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM requests \
+             WHERE (session_id, status) BETWEEN ($1, 'pending') AND ($1, 'pending')",
             params![session_id],
         )?;
         let total = |column| totals.first().map_or(Ok(0), |row| row.int(column));
@@ -249,7 +251,7 @@ impl Transaction<'_> {
                 "this session already has {} MB of requests",
                 MAX_PENDING_BYTES_PER_SESSION >> 20
             )
-        } else if total(2)? >= MAX_PENDING {
+        } else if self.is_full()? {
             format!("there are already {MAX_PENDING} requests")
         } else {
             return Ok(());
@@ -257,6 +259,19 @@ impl Transaction<'_> {
         Err(Error::Limit(format!(
             "{limit} waiting for an answer, which is the limit"
         )))
+    }
+
+    /// Counting takes longer the more requests wait, so far below the limit it is seldom done. Each
+    /// broker takes only a part of the room that it saw, since others may be filling that too.
+    fn is_full(&mut self) -> Result<bool> {
+        let uncounted = &self.shared.uncounted_asks;
+        if uncounted.fetch_sub(1, Ordering::Relaxed) > 0 {
+            return Ok(false);
+        }
+        let count = "SELECT COUNT(*) FROM requests WHERE status = 'pending'";
+        let room = MAX_PENDING - self.db.number(count, &[])?;
+        uncounted.store(room / 200, Ordering::Relaxed);
+        Ok(room <= 0)
     }
 
     fn unused_id(&mut self, own_id: Option<&str>) -> Result<String> {

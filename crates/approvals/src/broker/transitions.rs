@@ -188,7 +188,8 @@ impl Transaction<'_> {
 
     /// Moves on every open request whose time is up.
     pub(super) fn expire_requests(&mut self) -> Result<()> {
-        let overdue = "is_open = 1 AND expires_at <= $1 LIMIT 1";
+        // Without the order, PostgreSQL looks at every open request.
+        let overdue = "is_open = 1 AND expires_at <= $1 ORDER BY expires_at LIMIT 1";
         while let Some(mut request) = load(self.db, overdue, params![self.now])? {
             if request.status != Status::Pending {
                 self.withdraw(request)?;

@@ -6,7 +6,7 @@ use holdpoint_policy::settings::Log;
 use holdpoint_policy::{Effect, Scope};
 
 use crate::backend::Backend;
-use crate::{approve, ask, user};
+use crate::{approve, ask, eventually, user};
 
 fn fill(broker: &Broker, entries: usize) {
     for number in 1..=entries {
@@ -96,6 +96,23 @@ fn retention_drops_the_oldest_and_the_rest_still_verifies() {
             .map(|found| (found.entries, found.fault)),
         Ok((4, None))
     );
+}
+
+#[test]
+fn a_long_log_is_cut_down_to_a_new_limit_without_further_entries() {
+    let backend = Backend::new();
+    let broker = backend.broker();
+    fill(&broker, 5200);
+    broker.set_limits(Limits {
+        log: Some(Log {
+            max_entries: 2,
+            max_days: 30,
+        }),
+        ..Limits::default()
+    });
+    fill(&broker, 1);
+    eventually(|| numbers(&broker, Filter::default()) == [5201, 5200]);
+    assert_eq!(broker.verify_log().unwrap().fault, None);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Asking, answering and collecting.
 
 use holdpoint_approvals::audit::{Entry, Filter};
-use holdpoint_approvals::{Answer, Error, Limits, MAX_PENDING_PER_SESSION, Status};
+use holdpoint_approvals::{Answer, Error, Limits, MAX_PENDING, MAX_PENDING_PER_SESSION, Status};
 use holdpoint_policy::settings::Approval;
 use holdpoint_policy::{Scope, Timeout};
 
@@ -230,4 +230,23 @@ fn a_store_of_a_later_format_is_left_alone() {
             .to_string()
             .contains("format 99")
     );
+}
+
+#[test]
+fn the_limit_on_all_requests_is_met_exactly() {
+    let backend = Backend::new();
+    let broker = backend.broker();
+    let (room, far_off) = (250, i64::MAX / 2);
+    let others = format!(
+        "INSERT INTO requests WITH RECURSIVE numbers (n) AS \
+         (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {MAX_PENDING} - {room}) \
+         SELECT 'other' || n, 'other' || n, '', '', 'pending', 1, '', 0, {far_off}, 0, '' \
+         FROM numbers"
+    );
+    backend.connection().script(&others).unwrap();
+    for number in 0..room {
+        ask(&broker, &number.to_string(), "make");
+    }
+    let refused = broker.ask(question("last", "make"), None, None);
+    assert!(matches!(refused, Err(Error::Limit(_))), "{refused:?}");
 }
