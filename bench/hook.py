@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.support import Program, claude_payload, interleaved, percentile, print_table
+from bench.support.used import rules
 from e2e.support import TOOLS, World, scratch_world
 
 COMMANDS = [
@@ -46,17 +47,6 @@ def hooks(world: World, commands: list[str]) -> list[Program]:
     runs = [Program(argv, world.env, payload) for payload in payloads(world, commands)]
     runs[0].milliseconds()
     return runs
-
-
-def rules(count: int) -> str:
-    """Shell and read rules in equal numbers, a third of them denies."""
-    text = ""
-    for kind, shape in [("shell", "tool{} run *"), ("read", "data{}/**")]:
-        patterns = [shape.format(number) for number in range(count // 2)]
-        denied = len(patterns) // 3
-        text += f"[{kind}]\ndeny = {json.dumps(patterns[:denied])}\n"
-        text += f"allow = {json.dumps(patterns[denied:])}\n"
-    return text
 
 
 def peers(world: World, commands: list[str]) -> dict[str, list[Program]]:
