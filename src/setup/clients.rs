@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jsonc_parser::cst::CstObject;
 use serde_json::Value;
 
@@ -91,7 +91,7 @@ impl Listing {
             section,
             dialect,
         } = self;
-        let editor = |change: fn(&CstObject, &Server, &Launcher)| {
+        let editor = |change: fn(&CstObject, &Server, &Launcher) -> Result<()>| {
             let launcher = launcher.clone();
             move |text: &str| {
                 edit(text, section, dialect, |entry, server| {
@@ -113,7 +113,7 @@ fn edit(
     text: &str,
     section: &str,
     dialect: Dialect,
-    change: impl Fn(&CstObject, &Server),
+    change: impl Fn(&CstObject, &Server) -> Result<()>,
 ) -> Result<String> {
     let document = Document::parse(text, dialect)?;
     let Some(servers) = document.section(section)? else {
@@ -122,26 +122,34 @@ fn edit(
     for property in servers.properties() {
         if let (Some(name), Some(entry)) = (property.decoded_name(), property.object_value())
             && let Some(settings) = entry.to_serde_value()
-            && settings.get("command").is_some_and(Value::is_string)
+            && let Some(program @ Value::String(_)) = settings.get("command")
         {
-            change(&entry, &Server::from_settings(&name, &settings));
+            // Only the first words are looked at. One that isn't text, such as a port, stays as it is.
+            let args = settings.get("args").and_then(Value::as_array);
+            let words = [program].into_iter().chain(args.into_iter().flatten());
+            let command = words
+                .map(|word| word.as_str().unwrap_or_default().to_owned())
+                .collect();
+            change(&entry, &Server { name, command })?;
         }
     }
     Ok(document.to_string())
 }
 
-fn wrap(entry: &CstObject, server: &Server, launcher: &Launcher) {
+fn wrap(entry: &CstObject, server: &Server, launcher: &Launcher) -> Result<()> {
     match server.command.as_slice() {
-        [] => return,
+        [] => return Ok(()),
         [program, mcp, ..] if launcher.is_holdpoint(program) && mcp == "mcp" => {
             if !is_from_init(program, launcher) {
-                return;
+                return Ok(());
             }
         }
         [program, ..] => {
-            let Some(arguments) = entry.array_value_or_create("args") else {
-                return;
-            };
+            let given = entry.get("args").and_then(|args| args.to_serde_value());
+            if given.is_some_and(|args| !args.is_array() && !args.is_null()) {
+                bail!("the `args` of the server {:?} is not a list", server.name);
+            }
+            let arguments = entry.array_value_or_set("args");
             for word in ["mcp", "--name", &server.name, "--", program]
                 .into_iter()
                 .rev()
@@ -159,6 +167,7 @@ fn wrap(entry: &CstObject, server: &Server, launcher: &Launcher) {
             json::set(&variables, HOME_VARIABLE, &folder.as_str().into());
         }
     }
+    Ok(())
 }
 
 /// `init` writes a whole path. A bare `holdpoint` is the user's own doing, and stays as it is.
@@ -166,16 +175,16 @@ fn is_from_init(program: &str, launcher: &Launcher) -> bool {
     program.starts_with('/') && launcher.is_holdpoint(program)
 }
 
-fn unwrap(entry: &CstObject, server: &Server, launcher: &Launcher) {
+fn unwrap(entry: &CstObject, server: &Server, launcher: &Launcher) -> Result<()> {
     let words: Vec<_> = server.command.iter().map(String::as_str).collect();
     let [gateway, "mcp", "--name", _, "--", program, ..] = words.as_slice() else {
-        return;
+        return Ok(());
     };
     let Some(arguments) = entry
         .array_value("args")
         .filter(|_| is_from_init(gateway, launcher))
     else {
-        return;
+        return Ok(());
     };
     json::set(entry, "command", &(*program).into());
     // The list stays even if it is left empty, since Zed requires one.
@@ -193,4 +202,5 @@ fn unwrap(entry: &CstObject, server: &Server, launcher: &Launcher) {
             json::remove(entry, "env");
         }
     }
+    Ok(())
 }

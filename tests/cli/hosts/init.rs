@@ -208,6 +208,36 @@ fn stdio_servers_are_wrapped_if_the_user_agrees() {
 }
 
 #[test]
+fn a_server_is_wrapped_whatever_its_arguments_are() {
+    let world = World::new();
+    let settings = |args| json!({ "mcpServers": { "db": { "command": "serve", "args": args } } });
+    let wrapped_args = |args| {
+        world.write(DESKTOP, &settings(args).to_string());
+        ok(&world, &["init", "--yes"]);
+        assert_says(&ok(&world, &["init", "--yes"]), "Nothing to change.");
+        read_json(&world, DESKTOP)["mcpServers"]["db"]["args"].take()
+    };
+    assert_eq!(
+        wrapped_args(json!(null)),
+        json!(["mcp", "--name", "db", "--", "serve"])
+    );
+    assert_eq!(
+        wrapped_args(json!([5432, true])),
+        json!(["mcp", "--name", "db", "--", "serve", 5432, true])
+    );
+    fs::remove_file(world.project.join(format!("{DESKTOP}.holdpoint-backup"))).unwrap();
+    ok(&world, &["uninstall", "--yes"]);
+    assert_eq!(read_json(&world, DESKTOP), settings(json!([5432, true])));
+
+    world.write(DESKTOP, &settings(json!("--port 1")).to_string());
+    let refused = run(&world, &["init", "--yes"], "");
+    assert_says(
+        &refused.stdout,
+        "the `args` of the server \"db\" is not a list",
+    );
+}
+
+#[test]
 fn each_clients_servers_are_wrapped_and_keep_their_empty_arguments() {
     for (file, section) in [
         (".config/Code/User/mcp.json", "servers"),
