@@ -19,7 +19,6 @@ META = {
     "io.modelcontextprotocol/clientCapabilities": {},
 }
 HELLO = {
-    "protocolVersion": "2025-11-25",
     "capabilities": {},
     "clientInfo": {"name": "e2e", "version": "1"},
 }
@@ -77,9 +76,12 @@ def call(
     return Exchange(url, body, {**mirrored, **headers})
 
 
-def open_session(url: str, headers: Mapping[str, str]) -> dict[str, str]:
+def open_session(
+    url: str, headers: Mapping[str, str], version: str = "2025-11-25"
+) -> dict[str, str]:
     """Returns the headers of the session's requests."""
-    session = Exchange(url, message("initialize", **HELLO), headers).response
+    hello = message("initialize", protocolVersion=version, **HELLO)
+    session = Exchange(url, hello, headers).response
     headers = {**headers, "Mcp-Session-Id": session.headers["Mcp-Session-Id"]}
     ready = json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"})
     assert Exchange(url, ready, headers).response.status == 202
@@ -150,6 +152,19 @@ def test_bad_requests_never_reach_the_server(world: World) -> None:
 
     encoded = {"Mcp-Name": "=?base64?dG91Y2g=?=", "Mcp-Param-File": "mark"}
     assert call(url, "touch", encoded, file="mark").words() == "touched mark"
+
+
+def test_a_batch_is_judged_call_by_call_in_the_version_that_has_them(world: World) -> None:
+    world.set_policy(f'{OPEN}\ntool.deny = ["*/touch"]')
+    url = listen(world, "--anonymous", "--", *SDK_SERVER)
+    session = open_session(url, {}, "2025-03-26")
+    touch = message("tools/call", name="touch", arguments={"file": "mark"})
+    plain = message("tools/call", name="credential").replace('"id": 1', '"id": 2')
+    [answers] = Exchange(url, f"[{touch},{plain}]", session).messages()
+    assert {answer["id"]: words(answer)[:6] for answer in answers} == {1: "Denied", 2: "none"}
+    assert not (world.project / "mark").exists()
+    changed = json.dumps([{"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}])
+    assert Exchange(url, changed, session).response.status == 202
 
 
 def test_a_session_belongs_to_its_token_until_it_ends(world: World) -> None:

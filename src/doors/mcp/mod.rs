@@ -5,6 +5,7 @@
 //! several upstreams, [`merge`] makes them look like one. Everything runs on one thread, in the
 //! order of arrival; only waiting for the daemon takes another.
 
+mod batch;
 mod front;
 mod headers;
 mod identity;
@@ -150,7 +151,7 @@ impl Options {
             project,
             no_wait: self.no_wait,
             identities: identity::Identities::new(self.agent.clone(), session),
-            doubts: judging::Doubts::default(),
+            doubts: judging::Doubts::open(home),
             polling: Arc::default(),
             notices: Mutex::default(),
         })

@@ -1,14 +1,15 @@
 //! The way back to one client.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use holdpoint_approvals::Error;
 use holdpoint_policy::settings::mcp::Safety;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, mpsc};
 
 use super::message::{INTERNAL_ERROR, Id, Response};
-use super::{json, safety};
+use super::{Gateway, json, safety};
 
 /// Messages that wait for a slow client before its server has to.
 const QUEUE: usize = 64;
@@ -38,13 +39,33 @@ impl Piece {
     }
 }
 
+/// The client of a stream that outlasts any request, and so the settings that came with one.
+pub struct Subscriber {
+    pub gateway: Arc<Gateway>,
+    pub secret: Option<String>,
+}
+
+impl Subscriber {
+    /// What it may see as things now stand, or `None` once its token is no longer valid.
+    async fn safety(&self) -> Option<Safety> {
+        let secret = self.secret.as_deref();
+        match self.gateway.identify(secret, Instant::now()).await {
+            Ok(client) if client.policy.load_error().is_none() => Some(client.safety()),
+            Err(Error::Forbidden(_)) => None,
+            Ok(_) | Err(_) => Some(Safety::Standard),
+        }
+    }
+}
+
 /// Takes servers' messages to a client, and adapts them on the way.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Outlet {
     queue: mpsc::Sender<Piece>,
     /// Nobody may be reading, so a full queue drops messages.
     pub is_lossy: bool,
     pub safety: Safety,
+    /// If set, its safety is looked up for each message.
+    pub subscriber: Option<Arc<Subscriber>>,
     /// The progress that we have reported while the call was held. A server's must go on from it.
     heartbeats: u32,
 }
@@ -57,6 +78,7 @@ impl Outlet {
                 queue,
                 is_lossy: false,
                 safety,
+                subscriber: None,
                 heartbeats: 0,
             },
             pieces,
@@ -91,7 +113,11 @@ impl Outlet {
                 }
             }
         }
-        if safety::apply(self.safety, &mut text).is_ok() {
+        let safety = match &self.subscriber {
+            Some(subscriber) => Box::pin(subscriber.safety()).await,
+            None => Some(self.safety),
+        };
+        if safety.is_some_and(|safety| safety::apply(safety, &mut text).is_ok()) {
             self.send(Piece::Message(text)).await;
         }
     }

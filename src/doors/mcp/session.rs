@@ -8,29 +8,28 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::{MutexGuard, oneshot, watch};
+use tokio::sync::{oneshot, watch};
 
 use super::identity::Client;
 use super::judging::{Attempt, Continuations};
 use super::lists::List;
 use super::merge::Routes;
 use super::message::{INVALID_REQUEST, Id, Message, Response, Use};
-use super::outlet::Outlet;
+use super::outlet::{Outlet, Subscriber};
 use super::upstream::{Sharing, Upstream};
 use super::{Gateway, json, supervisor};
 
-/// A message's place in line. Messages reach the servers in the order that they came, except that a
-/// call gives up its place while it waits for a human.
-pub type Turn<'a> = MutexGuard<'a, ()>;
-
 pub struct Session {
     pub gateway: Arc<Gateway>,
-    pub upstreams: Vec<Upstream>,
+    pub upstreams: Vec<Arc<Upstream>>,
     pub routes: Routes,
     pub continuations: Continuations,
     /// Its requests come from any number of clients, so their ids may repeat.
     is_shared: bool,
-    line: tokio::sync::Mutex<()>,
+    subscriber: Arc<Subscriber>,
+    /// What the handshake settled on. It is locked during one, since nothing that follows a
+    /// handshake makes sense before its answer.
+    version: tokio::sync::Mutex<Option<String>>,
     in_flight: Mutex<HashMap<Id, Flight>>,
     /// Set once the client has gone.
     abandoned: watch::Sender<bool>,
@@ -63,7 +62,9 @@ impl Drop for Landing<'_> {
 
 impl Session {
     /// Servers' messages that belong to no request go to `background`.
-    pub fn new(gateway: Arc<Gateway>, background: &Outlet, is_shared: bool) -> Self {
+    pub fn new(subscriber: Subscriber, mut background: Outlet, is_shared: bool) -> Self {
+        let (gateway, subscriber) = (Arc::clone(&subscriber.gateway), Arc::new(subscriber));
+        background.subscriber = Some(Arc::clone(&subscriber));
         let sharing = match gateway.servers.len() {
             _ if is_shared => Sharing::AmongClients,
             1 => Sharing::Alone,
@@ -73,14 +74,15 @@ impl Session {
         Self {
             upstreams: servers
                 .map(|(server, folders)| {
-                    Upstream::new(server, sharing, background.clone(), folders)
+                    Arc::new(Upstream::new(server, sharing, background.clone(), folders))
                 })
                 .collect(),
             gateway,
             routes: Routes::default(),
             continuations: Continuations::default(),
             is_shared,
-            line: tokio::sync::Mutex::default(),
+            subscriber,
+            version: tokio::sync::Mutex::default(),
             in_flight: Mutex::default(),
             abandoned: watch::Sender::new(false),
         }
@@ -126,7 +128,7 @@ impl Session {
 
     /// Passes on a notification, or a response to a server's request.
     pub async fn pass(&self, mut message: Message) -> Result<(), Response> {
-        let (mut audience, mut _turn) = (0..self.upstreams.len(), None);
+        let mut audience = 0..self.upstreams.len();
         match message.method.as_str() {
             // It can't be told whose request these are about.
             "" | "notifications/cancelled" if self.is_shared => return Ok(()),
@@ -144,7 +146,14 @@ impl Session {
                 self.upstreams_in(audience.clone())
                     .for_each(|upstream| note_roots(upstream, roots.as_ref()));
             }
-            _ => _turn = Some(self.line.lock().await),
+            _ => {
+                self.await_handshake().await;
+                if let [only] = self.upstreams.as_slice() {
+                    return only.tell_in_turn(message).await;
+                }
+                self.tell_all(&message);
+                return Ok(());
+            }
         }
         join_all(
             self.upstreams_in(audience)
@@ -153,6 +162,11 @@ impl Session {
         .await
         .into_iter()
         .collect()
+    }
+
+    /// The protocol version of its handshake.
+    pub async fn version(&self) -> Option<String> {
+        self.version.lock().await.clone()
     }
 
     /// Withdraws the calls that wait for a human, now and from now on.
@@ -173,7 +187,7 @@ impl Session {
     /// Ends the session and its servers.
     pub async fn close(&self) {
         self.abandon();
-        join_all(self.upstreams.iter().map(Upstream::close)).await;
+        join_all(self.upstreams.iter().map(|upstream| upstream.close())).await;
     }
 
     /// Notes where `request` is being sent, so that its cancellation can follow it.
@@ -192,41 +206,46 @@ impl Session {
         outlet: &mut Outlet,
     ) -> Response {
         let arrived = Instant::now();
-        let turn = self.line.lock().await;
+        if request.method == "initialize" {
+            let mut version = self.version.lock().await;
+            let response = Box::pin(self.relay(request, client, outlet)).await;
+            *version = response.field("protocolVersion");
+            return response;
+        }
+        self.await_handshake().await;
         if let Some(tool) = supervisor::Tool::called_by(&request, client) {
-            drop(turn);
             return Box::pin(tool.run(&self.gateway, &request)).await;
         }
         if let Some(used) = Use::of(&request.method) {
             let shown = request.param(used.key()).unwrap_or_default().to_owned();
+            let target = match self.route(&mut request).await {
+                Ok(target) => target,
+                Err(refusal) => return refusal,
+            };
             let attempt = Attempt {
                 used,
                 shown,
                 client,
                 outlet,
-                turn: Some(turn),
+                turn: Some(target.upstream.turn().await),
                 arrived,
             };
-            return match self.route(&mut request).await {
-                Ok(target) => self.use_if_allowed(target, request, attempt).await,
-                Err(refusal) => refusal,
-            };
+            return self.use_if_allowed(target, request, attempt).await;
+        }
+        if request.method == "subscriptions/listen" {
+            outlet.subscriber = Some(Arc::clone(&self.subscriber));
         }
         // Boxed, so that the future of every call doesn't carry the room for these.
-        Box::pin(self.relay(request, client, outlet, turn)).await
+        Box::pin(self.relay(request, client, outlet)).await
+    }
+
+    async fn await_handshake(&self) {
+        drop(self.version.lock().await);
     }
 
     /// Answers a request that isn't judged.
-    async fn relay(
-        &self,
-        request: Message,
-        client: &Client,
-        outlet: &Outlet,
-        turn: Turn<'_>,
-    ) -> Response {
+    async fn relay(&self, request: Message, client: &Client, outlet: &Outlet) -> Response {
         self.aim(&request, 0..self.upstreams.len());
-        // Nothing that follows a handshake makes sense before its answer.
-        let _turn = Some(turn).filter(|_| request.method == "initialize");
         let response = match (self.upstreams.as_slice(), List::of(&request.method)) {
             ([only], Some(list)) => self.page(only, list, request.clone(), client, outlet).await,
             ([only], None) => only.ask(request.clone(), Some(outlet)).await,
@@ -261,7 +280,7 @@ impl Session {
             .position(|upstream| upstream.name() == name)
     }
 
-    fn upstreams_in(&self, range: Range<usize>) -> impl Iterator<Item = &Upstream> {
+    fn upstreams_in(&self, range: Range<usize>) -> impl Iterator<Item = &Arc<Upstream>> {
         self.upstreams.get(range).into_iter().flatten()
     }
 }

@@ -78,6 +78,10 @@ fn a_message_that_could_be_read_in_two_ways_is_refused() {
         ),
         (
             &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)),
+            "batches",
+        ),
+        (
+            &format!("{{\"a\":{}{}}}", "[".repeat(100_000), "]".repeat(100_000)),
             "nested over 64",
         ),
         (
@@ -103,6 +107,19 @@ fn a_carriage_return_inside_a_message_cannot_start_another() {
         rig.server.line(),
         format!("{{\"id\":2,\"method\":\"ping\",\"x\": {evil} }}")
     );
+}
+
+#[test]
+fn text_cut_in_the_middle_of_a_character_is_refused_under_its_id() {
+    let rig = Rig::new(POLICY);
+    rig.client()
+        .send(r#"{"id":7,"method":"tools/call","params":{"name":"t","arguments":{"a":"\ud83d"}}}"#);
+    let refusal = rig.client().next();
+    assert!(
+        refusal["id"] == 7 && refusal["error"]["code"] == -32700,
+        "{refusal}"
+    );
+    rig.assert_server_heard_nothing();
 }
 
 #[test]

@@ -1,41 +1,10 @@
 //! Several servers behind one endpoint.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::rig::*;
-use crate::support::World;
 
-struct Pair {
-    gateway: Gateway,
-    a: Peer,
-    b: Peer,
-    stage_a: Stage,
-    _world: World,
-}
-
-fn pair() -> Pair {
-    let world = World::new();
-    let (stage_a, stage_b) = (Stage::new(&world, "a"), Stage::new(&world, "b"));
-    let rules = "preset = 'full-access'\n[tool]\ndeny = ['b/evil']\n";
-    world.set_policy(&[rules, &stage_a.table("a"), &stage_b.table("b")].concat());
-    let gateway = Gateway::start(&mut world.command(&["mcp"]));
-    Pair {
-        gateway,
-        a: stage_a.accept(),
-        b: stage_b.accept(),
-        stage_a,
-        _world: world,
-    }
-}
-
-fn refuse(server: &Peer, method: &str, why: &str) {
-    let id = &server.expect(method)["id"];
-    server.send(json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": why}}));
-}
-
-fn initialize() -> Value {
-    request(1, "initialize", json!({"protocolVersion": "2025-11-25"}))
-}
+const NOT_FOUND: i64 = -32601;
 
 #[test]
 fn names_are_prefixed_on_every_page_and_calls_find_their_server() {
@@ -123,7 +92,7 @@ fn a_resource_is_read_from_the_server_that_lists_it_or_its_template() {
         "resources/list",
         json!({"resources": [{"uri": "db://posts"}]}),
     );
-    refuse(a, "resources/templates/list", "no");
+    a.fail("resources/templates/list", NOT_FOUND, "no");
     b.answer("resources/list", json!({"resources": []}));
     b.answer(
         "resources/templates/list",
@@ -165,7 +134,7 @@ fn the_handshake_settles_on_the_oldest_version_and_unites_capabilities() {
         stage_a,
         ..
     } = &pair();
-    client.send(initialize());
+    client.send(initialize("2025-11-25"));
     a.answer(
         "initialize",
         json!({"protocolVersion": "2025-11-25", "capabilities": {}}),
@@ -200,16 +169,16 @@ fn servers_without_a_version_in_common_are_a_clear_error() {
         ..
     } = &pair();
     client.send(modern(request(1, "server/discover", json!({}))));
-    refuse(a, "server/discover", "Method not found");
+    a.fail("server/discover", NOT_FOUND, "Method not found");
     b.answer(
         "server/discover",
         json!({"supportedVersions": ["2026-07-28"]}),
     );
     assert_eq!(client.next()["error"]["code"], -32601);
 
-    client.send(initialize());
+    client.send(initialize("2025-11-25"));
     a.answer("initialize", json!({"protocolVersion": "2025-11-25"}));
-    refuse(b, "initialize", "Only 2026-07-28");
+    b.fail("initialize", NOT_FOUND, "Only 2026-07-28");
     let error = text(&client.next());
     assert!(
         error.contains("'a' speaks \"2025-11-25\"; 'b' answered: Only 2026-07-28"),

@@ -1,6 +1,8 @@
 //! The gateway on stdio, with the test playing both the client and the servers.
 
 mod bad_input;
+mod batches;
+mod failing;
 mod holding;
 mod judging;
 mod merging;

@@ -188,3 +188,31 @@ fn safety_redacts_results_as_far_as_it_is_set_to_and_the_log_regardless() {
     });
     assert!(!log.contains(key));
 }
+
+#[test]
+fn a_changed_safety_reaches_messages_that_belong_to_no_request_and_subscriptions() {
+    let rig = Rig::new(OPEN);
+    rig.client()
+        .send(modern(request(1, "subscriptions/listen", json!({}))));
+    rig.server.expect("subscriptions/listen");
+    for (policy, is_shown) in [
+        ("mcp.safety = 'standard'", false),
+        ("", true),
+        ("broken", false),
+    ] {
+        rig.world.set_policy(policy);
+        for meta in [
+            json!({}),
+            json!({"io.modelcontextprotocol/subscriptionId": 1}),
+        ] {
+            let params = json!({"uri": "mail ada@lovelace.org", "_meta": meta});
+            rig.server
+                .send(notification("notifications/resources/updated", params));
+            assert_eq!(
+                rig.client().line().contains("ada@"),
+                is_shown,
+                "{policy} {meta}"
+            );
+        }
+    }
+}

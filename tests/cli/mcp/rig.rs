@@ -86,6 +86,13 @@ impl Peer {
         request
     }
 
+    /// Answers the next message, which must have this method, with an error.
+    #[track_caller]
+    pub fn fail(&self, method: &str, code: i64, why: &str) {
+        let id = &self.expect(method)["id"];
+        self.send(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": why}}));
+    }
+
     pub fn hang_up(&self) {
         self.output.lock().unwrap().take();
     }
@@ -99,7 +106,7 @@ impl Peer {
 /// A server that the gateway can start, any number of times.
 pub struct Stage {
     folder: PathBuf,
-    /// What the gateway is told when it asks for the tools by itself.
+    /// What the gateway is told when it asks for the tools by itself. If null, the test answers.
     pub tools: Arc<Mutex<Value>>,
 }
 
@@ -139,7 +146,10 @@ impl Stage {
             let request: Value = serde_json::from_str(line).ok()?;
             let is_own = request["method"] == "tools/list"
                 && request["id"].as_str()?.starts_with("holdpoint-");
-            is_own.then(|| json!({"jsonrpc": "2.0", "id": request["id"], "result": {"tools": *tools.lock().unwrap()}}))
+            let tools = tools.lock().unwrap();
+            (is_own && !tools.is_null()).then(
+                || json!({"jsonrpc": "2.0", "id": request["id"], "result": {"tools": *tools}}),
+            )
         })
     }
 }
@@ -170,6 +180,32 @@ impl Gateway {
 impl Drop for Gateway {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+/// A gateway in front of the servers `a` and `b`.
+pub struct Pair {
+    pub gateway: Gateway,
+    pub a: Peer,
+    pub b: Peer,
+    pub stage_a: Stage,
+    pub stage_b: Stage,
+    _world: World,
+}
+
+pub fn pair() -> Pair {
+    let world = World::new();
+    let (stage_a, stage_b) = (Stage::new(&world, "a"), Stage::new(&world, "b"));
+    let rules = "preset = 'full-access'\n[tool]\ndeny = ['b/evil']\n";
+    world.set_policy(&[rules, &stage_a.table("a"), &stage_b.table("b")].concat());
+    let gateway = Gateway::start(&mut world.command(&["mcp"]));
+    Pair {
+        gateway,
+        a: stage_a.accept(),
+        b: stage_b.accept(),
+        stage_a,
+        stage_b,
+        _world: world,
     }
 }
 
@@ -242,6 +278,10 @@ impl Rig {
 
 pub fn request(id: i64, method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+pub fn initialize(version: &str) -> Value {
+    request(1, "initialize", json!({"protocolVersion": version}))
 }
 
 pub fn notification(method: &str, params: Value) -> Value {

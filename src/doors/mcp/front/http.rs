@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::{AddrParseError, IpAddr, Ipv4Addr, SocketAddr};
+use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,14 +21,15 @@ use hyper::service::service_fn;
 use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc::Receiver;
 
 use super::replies::{self, Reply, refusal};
 use super::sessions::{Hosted, Key, MAX_SESSIONS, Sessions};
 use crate::doors::mcp::identity::{Client, random_name};
 use crate::doors::mcp::lines::Oversized;
 use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, Response};
-use crate::doors::mcp::outlet::{Outlet, Piece};
-use crate::doors::mcp::{Gateway, headers};
+use crate::doors::mcp::outlet::{Outlet, Piece, Subscriber};
+use crate::doors::mcp::{Gateway, batch, headers};
 use crate::http::bearer;
 
 const PATH: &str = "/mcp";
@@ -154,7 +156,7 @@ impl Front {
     }
 
     async fn admit(&self, headers: &HeaderMap) -> Result<Client, Response> {
-        let secret = bearer(headers).or_else(|| text(headers, "x-api-key"));
+        let secret = secret_in(headers);
         // A page whose name has been pointed at this machine has no token, but it has a foreign name.
         let is_foreign = |name| {
             headers
@@ -203,7 +205,21 @@ impl Front {
                 "The Content-Type must be application/json",
             ));
         }
-        let mut message = Message::parse(read_body(body).await?)?;
+        let accepted = text(&head.headers, ACCEPT.as_str()).unwrap_or_default();
+        let takes_stream = accepted.contains("text/event-stream");
+        let body = read_body(body).await?;
+        if batch::is_batch(&body) && key.id.is_some() {
+            let (hosted, headers) = (self.find(&key)?, Some(head.headers.clone()));
+            let pieces = run(client, |client, outlet| async move {
+                let session = &hosted.session;
+                session.answer_batch(body, headers, client, outlet).await;
+            });
+            return Ok(match first_answer(pieces, takes_stream, None).await {
+                ControlFlow::Continue(response) => replies::json(response),
+                ControlFlow::Break(reply) => reply,
+            });
+        }
+        let mut message = Message::parse(body)?;
         message.headers = Some(headers::accept(&head.headers, &message)?);
 
         let is_modern = message.is_modern();
@@ -215,10 +231,14 @@ impl Front {
         } else if is_modern {
             key.id = None;
         }
+        let subscriber = || Subscriber {
+            gateway: Arc::clone(&self.gateway),
+            secret: secret_in(&head.headers).map(str::to_owned),
+        };
         let hosted = match self.find(&key) {
             Err(_) if is_handshake || key.id.is_none() => self
                 .sessions
-                .open(key.clone(), &self.gateway, &client)
+                .open(key.clone(), subscriber(), &client)
                 .ok_or_else(|| {
                     refusal(
                         StatusCode::SERVICE_UNAVAILABLE,
@@ -237,28 +257,14 @@ impl Front {
         }
 
         let resumable_in = key.id.is_some().then(|| Arc::clone(&hosted));
-        let (outlet, mut pieces) = Outlet::open(client.safety());
-        tokio::spawn(async move {
-            // A client that hangs up takes its request with it, so a held call never runs.
-            let watched = outlet.clone();
-            tokio::select! {
-                biased;
-                () = watched.closed() => {}
-                () = hosted.session.answer(message, client, outlet) => {}
-            }
+        let pieces = run(client, |client, outlet| async move {
+            hosted.session.answer(message, client, outlet).await;
         });
-        let accepted = text(&head.headers, ACCEPT.as_str()).unwrap_or_default();
         // A handshake's answer decides whether there is a session, so it can't be a stream.
-        let may_stream = accepted.contains("text/event-stream") && !is_handshake;
-        let response = loop {
-            match pieces.recv().await {
-                Some(Piece::Response(response)) => break response,
-                Some(first) if may_stream => {
-                    return Ok(replies::answer(first, pieces, resumable_in));
-                }
-                Some(_) => {}
-                None => return Ok(replies::empty(StatusCode::ACCEPTED)),
-            }
+        let may_stream = takes_stream && !is_handshake;
+        let response = match first_answer(pieces, may_stream, resumable_in).await {
+            ControlFlow::Continue(response) => response,
+            ControlFlow::Break(reply) => return Ok(reply),
         };
         if is_handshake && response.failure().is_some() {
             self.sessions.end(&key);
@@ -286,6 +292,41 @@ impl Front {
                 "The session has ended; initialize a new one",
             )
         })
+    }
+}
+
+/// Starts on an answer. A client that hangs up takes its request with it, so a held call never runs.
+fn run<F: Future<Output = ()> + Send>(
+    client: Client,
+    answer: impl FnOnce(Client, Outlet) -> F + Send + 'static,
+) -> Receiver<Piece> {
+    let (outlet, pieces) = Outlet::open(client.safety());
+    tokio::spawn(async move {
+        let watched = outlet.clone();
+        tokio::select! {
+            biased;
+            () = watched.closed() => {}
+            () = answer(client, outlet) => {}
+        }
+    });
+    pieces
+}
+
+/// The response, if that is all there is to send, and otherwise the whole reply.
+async fn first_answer(
+    mut pieces: Receiver<Piece>,
+    may_stream: bool,
+    resumable_in: Option<Arc<Hosted>>,
+) -> ControlFlow<Reply, Response> {
+    loop {
+        match pieces.recv().await {
+            Some(Piece::Response(response)) => return ControlFlow::Continue(response),
+            Some(first) if may_stream => {
+                return ControlFlow::Break(replies::answer(first, pieces, resumable_in));
+            }
+            Some(_) => {}
+            None => return ControlFlow::Break(replies::empty(StatusCode::ACCEPTED)),
+        }
     }
 }
 
@@ -328,6 +369,10 @@ async fn read_body(mut body: Incoming) -> Result<Vec<u8>, Response> {
         return Err(Response::too_large(&ends));
     }
     Ok(bytes)
+}
+
+fn secret_in(headers: &HeaderMap) -> Option<&str> {
+    bearer(headers).or_else(|| text(headers, "x-api-key"))
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

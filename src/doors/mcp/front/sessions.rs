@@ -10,9 +10,8 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::journal::Journals;
-use crate::doors::mcp::Gateway;
 use crate::doors::mcp::identity::Client;
-use crate::doors::mcp::outlet::{Outlet, Piece};
+use crate::doors::mcp::outlet::{Outlet, Piece, Subscriber};
 use crate::doors::mcp::session::Session;
 
 /// Each may be running a process for every stdio server.
@@ -48,7 +47,7 @@ impl Sessions {
 
     /// Starts a session, if need be in place of an unused one: its token's own if there is any, and
     /// the one unused for longest. Fails if all are in use.
-    pub fn open(&self, key: Key, gateway: &Arc<Gateway>, client: &Client) -> Option<Arc<Hosted>> {
+    pub fn open(&self, key: Key, subscriber: Subscriber, client: &Client) -> Option<Arc<Hosted>> {
         if self.0.lock().len() >= MAX_SESSIONS {
             let (oldest, _) = self
                 .unused()
@@ -58,7 +57,7 @@ impl Sessions {
         }
         let (mut outlet, background) = Outlet::open(client.safety());
         outlet.is_lossy = true;
-        let session = Session::new(Arc::clone(gateway), &outlet, key.id.is_none());
+        let session = Session::new(subscriber, outlet, key.id.is_none());
         let hosted = Arc::new(Hosted {
             session,
             journals: Journals::default(),

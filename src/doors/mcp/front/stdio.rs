@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use rustix::fs::FileType;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
@@ -13,12 +13,12 @@ use tokio::net::unix::pipe;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use crate::doors::mcp::Gateway;
+use crate::doors::mcp::identity::Client;
 use crate::doors::mcp::lines::{self, Line, Lines};
-use crate::doors::mcp::message::{MAX_FROM_CLIENT, Message, REFUSED, Response};
-use crate::doors::mcp::outlet::{Outlet, Piece};
+use crate::doors::mcp::message::{Id, MAX_FROM_CLIENT, Message, REFUSED, Response};
+use crate::doors::mcp::outlet::{Outlet, Piece, Subscriber};
 use crate::doors::mcp::session::Session;
-use crate::present::visible;
+use crate::doors::mcp::{Gateway, batch};
 
 /// With this many messages under way, the client's next one isn't read yet.
 const MAX_UNDER_WAY: u32 = 4096;
@@ -37,10 +37,12 @@ pub async fn serve(gateway: Arc<Gateway>) -> anyhow::Result<()> {
         .await
         .context("HOLDPOINT_TOKEN")?;
     let (outlet, pieces) = Outlet::open(client.safety());
-    let session = Arc::new(Session::new(gateway, &outlet, false));
-    for upstream in &session.upstreams {
-        upstream.start().await.map_err(anyhow::Error::msg)?;
-    }
+    let subscriber = Subscriber {
+        gateway,
+        secret: secret.clone(),
+    };
+    let session = Arc::new(Session::new(subscriber, outlet.clone(), false));
+    start_servers(&session).await?;
 
     let writer = tokio::spawn(lines::write_all(output()?, pieces, Piece::into_text));
     let mut reader = tokio::spawn(read_all(
@@ -61,6 +63,18 @@ pub async fn serve(gateway: Arc<Gateway>) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Fails if none starts. The others' failures are reported at the handshake.
+async fn start_servers(session: &Session) -> anyhow::Result<()> {
+    let mut failures = Vec::new();
+    for upstream in &session.upstreams {
+        failures.extend(upstream.start().await.err());
+    }
+    if !failures.is_empty() && failures.len() == session.upstreams.len() {
+        bail!("{}", failures.join("; "));
+    }
+    Ok(())
+}
+
 async fn read_all(
     input: impl AsyncRead + Unpin,
     session: Arc<Session>,
@@ -70,47 +84,37 @@ async fn read_all(
     let mut lines = Lines::new(input, MAX_FROM_CLIENT);
     let room = Arc::new(Semaphore::new(MAX_UNDER_WAY as usize));
     while let Ok(place) = Arc::clone(&room).acquire_owned().await {
-        let parsed = match lines.next().await {
+        let line = lines.next().await;
+        let (session, outlet) = (Arc::clone(&session), outlet.clone());
+        let parsed = match line {
+            Line::Whole(line) if batch::is_batch(&line) => {
+                if let Some(client) = admit(&session.gateway, &secret, None, &outlet).await {
+                    tokio::spawn(async move {
+                        session.answer_batch(line, None, client, outlet).await;
+                        drop(place);
+                    });
+                }
+                continue;
+            }
             Line::Whole(line) => Message::parse(line),
             Line::TooLong(ends) => Err(Response::too_large(&ends)),
             Line::End => break,
         };
-        let (session, outlet) = (Arc::clone(&session), outlet.clone());
         match parsed {
             Ok(request) if request.is_request() => {
-                match session
-                    .gateway
-                    .identify(secret.as_deref(), Instant::now())
-                    .await
-                {
-                    Ok(client) => {
-                        // A subscription never ends by itself, so nothing waits for it.
-                        let place =
-                            Some(place).filter(|_| request.method != "subscriptions/listen");
-                        tokio::spawn(async move {
-                            session.answer(request, client, outlet).await;
-                            drop(place);
-                        });
-                    }
-                    Err(error) => {
-                        outlet
-                            .send(Piece::Response(
-                                request.fail(REFUSED, format!("HOLDPOINT_TOKEN: {error}")),
-                            ))
-                            .await
-                    }
+                let id = request.id.as_ref();
+                if let Some(client) = admit(&session.gateway, &secret, id, &outlet).await {
+                    // A subscription never ends by itself, so nothing waits for it.
+                    let place = Some(place).filter(|_| request.method != "subscriptions/listen");
+                    tokio::spawn(async move {
+                        session.answer(request, client, outlet).await;
+                        drop(place);
+                    });
                 }
             }
             Ok(message) => {
                 tokio::spawn(async move {
-                    if let Some((_, why)) = session
-                        .pass(message)
-                        .await
-                        .err()
-                        .and_then(|response| response.failure())
-                    {
-                        eprintln!("holdpoint: {}", visible(&why));
-                    }
+                    session.pass(message).await.unwrap_or_else(Response::report);
                     drop(place);
                 });
             }
@@ -119,6 +123,23 @@ async fn read_all(
     }
     session.abandon();
     let _ = timeout(DRAIN_PATIENCE, room.acquire_many(MAX_UNDER_WAY)).await;
+}
+
+/// The client that `secret` stands for. If there is none, the request `id` is refused.
+async fn admit(
+    gateway: &Gateway,
+    secret: &Option<String>,
+    id: Option<&Id>,
+    outlet: &Outlet,
+) -> Option<Client> {
+    match gateway.identify(secret.as_deref(), Instant::now()).await {
+        Ok(client) => Some(client),
+        Err(error) => {
+            let refusal = Response::error(id, REFUSED, format!("HOLDPOINT_TOKEN: {error}"));
+            outlet.send(Piece::Response(refusal)).await;
+            None
+        }
+    }
 }
 
 // Tokio's own standard streams hand every read and write to another thread, which costs more than

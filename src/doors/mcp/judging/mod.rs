@@ -11,14 +11,15 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 pub use continuations::Continuations;
+use doubts::Doubt;
 pub use doubts::Doubts;
 
 use super::identity::Client;
 use super::merge::Target;
 use super::message::{Message, REFUSED, Response, Use};
 use super::outlet::Outlet;
-use super::session::{Session, Turn, note_roots};
-use super::upstream::Upstream;
+use super::session::{Session, note_roots};
+use super::upstream::{Failure, Tool, Turn, Upstream};
 use super::{headers, json, meaning};
 use crate::daemon::client::Cancellation;
 use crate::gate::{OnAsk, Outcome, State, Submission, call_digest};
@@ -59,14 +60,18 @@ impl Session {
         mut attempt: Attempt<'_>,
     ) -> Response {
         let (gateway, upstream) = (&self.gateway, target.upstream);
-        let call = match self.call_of(upstream, &mut request, &attempt).await {
+        let definition = match attempt.used {
+            Use::Tool => Some(definition_for(upstream, &request).await),
+            Use::Resource | Use::Prompt => None,
+        };
+        let call = match self.call_of(upstream, &mut request, definition.as_deref(), &attempt) {
             Ok(call) => call,
             Err(refusal) => return refusal,
         };
         let (digest, tool) = (call_digest(&call), call.tool.clone());
         let token = &attempt.client.identity.token;
         let continues = self.continuations.redeem(digest, &request);
-        let mut submission = Box::new(Submission::new(
+        let submission = Box::new(Submission::new(
             call,
             if continues {
                 OnAsk::Defer
@@ -74,7 +79,15 @@ impl Session {
                 self.patience(&attempt)
             },
         ));
-        submission.warning = gateway.doubts.warning(token, upstream.name(), digest);
+        let doubt = || {
+            Doubt::new(
+                token.as_deref(),
+                &gateway.cwd,
+                upstream.name(),
+                &tool,
+                digest,
+            )
+        };
 
         let loaded = Some((&gateway.project, &attempt.client.policy));
         let judged = match request.text.len() {
@@ -83,15 +96,14 @@ impl Session {
         };
         let outcome = match judged {
             Ok(outcome) => outcome,
-            Err(submission) => {
+            Err(mut submission) => {
+                submission.warning = gateway.doubts.warning(&doubt());
                 Box::pin(self.hold(submission, digest, &request, &mut attempt)).await
             }
         };
         self.report(&outcome.notices);
         if outcome.request.is_some() {
-            gateway
-                .doubts
-                .note_told(token, upstream.name(), digest, outcome.is_allowed());
+            gateway.doubts.note_told(&doubt(), outcome.is_allowed());
         }
         // What would ask has been approved already, when the call began.
         if !(outcome.is_allowed() || continues && outcome.state == State::Pending) {
@@ -105,7 +117,30 @@ impl Session {
         );
         self.aim(&request, target.index..target.index + 1);
         attempt.turn = None;
-        match upstream.try_ask(request, Some(attempt.outlet)).await {
+        // An approved call would ask again, so it is noted in case the gateway doesn't live to tell.
+        let note = outcome
+            .request
+            .as_ref()
+            .and_then(|_| gateway.doubts.note(&doubt()));
+        let answer = match upstream.try_ask(request, Some(attempt.outlet)).await {
+            Err(failure) => Box::pin(resend(upstream, failure, definition, attempt.outlet)).await,
+            answered => answered,
+        };
+        match (
+            note,
+            matches!(
+                answer,
+                Err(Failure {
+                    may_have_run: true,
+                    ..
+                })
+            ),
+        ) {
+            (Some(note), false) => note.withdraw(),
+            (None, true) => drop(gateway.doubts.note(&doubt())),
+            _ => {}
+        }
+        match answer {
             Ok(response) => {
                 if is_modern {
                     self.continuations.note(
@@ -119,22 +154,16 @@ impl Session {
                 }
                 response
             }
-            Err(failure) => {
-                if failure.may_have_run {
-                    gateway
-                        .doubts
-                        .add(token.clone(), upstream.name(), tool, digest);
-                }
-                upstream.apologize(id.as_ref(), &failure)
-            }
+            Err(failure) => upstream.apologize(id.as_ref(), &failure),
         }
     }
 
     /// What `request` would do. Its arguments move into the call.
-    async fn call_of(
+    fn call_of(
         &self,
         upstream: &Upstream,
         request: &mut Message,
+        definition: Option<&Tool>,
         attempt: &Attempt<'_>,
     ) -> Result<Call, Response> {
         let (server, name) = (
@@ -144,11 +173,7 @@ impl Session {
                 .unwrap_or_default()
                 .to_owned(),
         );
-        let definition = match attempt.used {
-            Use::Tool => Some(upstream.tool(&name, request).await),
-            Use::Resource | Use::Prompt => None,
-        };
-        if let Some(definition) = &definition {
+        if let Some(definition) = definition {
             headers::settle_arguments(request, &definition.mirrored)?;
         }
         let answers = request.get("inputResponses").and_then(Value::as_object);
@@ -254,6 +279,32 @@ impl Session {
             }
         }
     }
+}
+
+async fn definition_for(upstream: &Upstream, call: &Message) -> Arc<Tool> {
+    let name = call.param("name").unwrap_or_default();
+    upstream.tool(name, call).await
+}
+
+/// Sends a call that its server has turned away unread, in a new session. The verdict holds only if
+/// the tool is there as it was `judged`.
+async fn resend(
+    upstream: &Upstream,
+    mut failure: Failure,
+    judged: Option<Arc<Tool>>,
+    outlet: &Outlet,
+) -> Result<Response, Failure> {
+    let Some(call) = failure.returned.take() else {
+        return Err(failure);
+    };
+    let turn = upstream.turn().await;
+    if let Some(judged) = judged
+        && judged.claims.digest != definition_for(upstream, &call).await.claims.digest
+    {
+        return Err(failure);
+    }
+    drop(turn);
+    upstream.try_ask(*call, Some(outlet)).await
 }
 
 fn refusal(request: &Message, attempt: &Attempt<'_>, outcome: &Outcome) -> Response {

@@ -1,5 +1,6 @@
 //! Makes several servers look like one. Tools and prompts are named `SERVER__NAME`.
 
+mod gathering;
 mod handshake;
 mod routes;
 mod subscription;
@@ -8,7 +9,6 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 pub use routes::{Routes, Target};
@@ -19,7 +19,8 @@ use super::lists::List;
 use super::message::{INVALID_PARAMS, METHOD_NOT_FOUND, Message, Response, Use};
 use super::outlet::Outlet;
 use super::session::Session;
-use crate::present::visible;
+use super::upstream::LIST_PATIENCE;
+use gathering::{gather, report_left_out, too_late};
 
 const SEPARATOR: &str = "__";
 
@@ -57,15 +58,6 @@ impl Session {
         }
     }
 
-    /// Each server's name and answer.
-    async fn broadcast(&self, request: &Message) -> Vec<(&str, Response)> {
-        let asked = self
-            .upstreams
-            .iter()
-            .map(|upstream| async { (upstream.name(), upstream.ask(request.clone(), None).await) });
-        join_all(asked).await
-    }
-
     /// The next page of every server that has one.
     async fn merge_pages(
         &self,
@@ -88,16 +80,14 @@ impl Session {
             if let Some(cursors) = &cursors {
                 request.set_param(&["cursor"], cursors.get(upstream.name())?.as_str().into());
             }
-            Some(async move {
-                (
-                    upstream.name(),
-                    self.page(upstream, list, request, client, outlet).await,
-                )
-            })
+            let page = self.page(upstream, list, request, client, outlet);
+            Some((upstream.name(), page))
         });
+        let (servers, pages): (Vec<_>, Vec<_>) = pages.unzip();
 
         let (mut items, mut next, mut failed) = (Vec::new(), Cursors::new(), None);
-        for (server, page) in join_all(pages).await {
+        for (server, page) in servers.into_iter().zip(gather(pages, LIST_PATIENCE).await) {
+            let page = page.unwrap_or_else(|| too_late(request));
             next.extend(
                 page.field("nextCursor")
                     .map(|cursor| (server.to_owned(), cursor)),
@@ -108,12 +98,11 @@ impl Session {
                     .map(|item| with_prefix(server, list, item)),
             );
             // One server's failure leaves the others usable.
-            if let Some((_, why)) = page.failure().filter(|(code, _)| *code != METHOD_NOT_FOUND) {
-                eprintln!(
-                    "holdpoint: {server} is left out of {}: {}",
-                    request.method,
-                    visible(&why)
-                );
+            if page
+                .failure()
+                .is_some_and(|(code, _)| code != METHOD_NOT_FOUND)
+            {
+                report_left_out(server, request, &page);
                 failed = Some(page);
             }
         }

@@ -1,10 +1,12 @@
 //! Finds the one server that a request is for.
 
 use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::SEPARATOR;
 use crate::doors::mcp::json;
@@ -13,6 +15,8 @@ use crate::doors::mcp::session::Session;
 use crate::doors::mcp::upstream::Upstream;
 
 const MAX_TASKS: usize = 4096;
+/// How long a read waits for a server that may have nothing to do with it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One of a session's servers.
 #[derive(Clone, Copy)]
@@ -137,10 +141,17 @@ impl Session {
             return Some(*index);
         }
         let lists = self.upstreams.iter().map(|upstream| async {
-            let resources = upstream.list("resources/list", "resources", request);
-            let (resources, templates) = tokio::join!(
-                resources,
-                upstream.list("resources/templates/list", "resourceTemplates", request)
+            if timeout(PATIENCE, upstream.turn()).await.is_err() {
+                return Vec::new();
+            }
+            let ((resources, _), (templates, _)) = tokio::join!(
+                upstream.list("resources/list", "resources", request, PATIENCE),
+                upstream.list(
+                    "resources/templates/list",
+                    "resourceTemplates",
+                    request,
+                    PATIENCE
+                )
             );
             let uri_of = |item: Value| {
                 Some(

@@ -3,7 +3,9 @@
 use futures_util::future::join_all;
 use holdpoint_policy::settings::mcp::Safety;
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
 
+use super::gathering::PATIENCE;
 use super::unite;
 use crate::doors::mcp::json;
 use crate::doors::mcp::message::{Message, Response, SUBSCRIPTION_PATH};
@@ -12,6 +14,10 @@ use crate::doors::mcp::session::Session;
 use crate::doors::mcp::upstream::Upstream;
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+
+fn is_acknowledgement(text: &str) -> bool {
+    json::read(text, &["method"]) == Some(ACKNOWLEDGED)
+}
 
 impl Session {
     /// Acknowledges once for all servers, and ends when any of them does, so that the client
@@ -24,22 +30,19 @@ impl Session {
                 let response = Upstream::ask(upstream, request.clone(), Some(funnel)).await;
                 funnel.send(Piece::Response(response)).await;
             };
-            join_all(self.upstreams.iter().map(listen)).await;
+            join_all(self.upstreams.iter().map(|upstream| listen(upstream))).await;
             std::future::pending().await
         };
         let merging = async {
             let (mut agreed, mut early, mut unheard) =
                 (json!({}), Vec::new(), self.upstreams.len());
+            let deadline = Instant::now() + PATIENCE;
             while unheard > 0
-                && let Some(piece) = pieces.recv().await
+                && let Ok(Some(piece)) = timeout_at(deadline, pieces.recv()).await
             {
                 match piece {
                     Piece::Stream | Piece::Resumable(_) | Piece::Break(_) => {}
-                    Piece::Message(text)
-                        if json::read(&text, &["method"]) != Some(ACKNOWLEDGED) =>
-                    {
-                        early.push(text)
-                    }
+                    Piece::Message(text) if !is_acknowledgement(&text) => early.push(text),
                     // A server that refuses has agreed to nothing.
                     piece => {
                         let own = piece.into_text().and_then(|text| {
@@ -61,6 +64,7 @@ impl Session {
             loop {
                 match pieces.recv().await {
                     Some(Piece::Stream | Piece::Resumable(_) | Piece::Break(_)) => {}
+                    Some(Piece::Message(late)) if is_acknowledgement(&late) => {}
                     Some(Piece::Message(text)) => outlet.relay("", text).await,
                     Some(Piece::Response(response)) => return response,
                     None => return request.answer(json!({"_meta": meta})),

@@ -12,13 +12,14 @@ use serde_json::{Map, Value, json};
 
 use super::json;
 use super::lines::Oversized;
+use crate::present::visible;
 
 /// Bytes in a client's message.
 pub const MAX_FROM_CLIENT: usize = 16 << 20;
 /// Bytes in a server's message.
 pub const MAX_FROM_SERVER: usize = 256 << 20;
 
-pub const PARSE_ERROR: i64 = -32700;
+const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
@@ -135,6 +136,11 @@ impl Message {
             );
         }
         params.extend(cursor.map(|cursor| ("cursor".to_owned(), cursor)));
+        Self::request(method, params.into())
+    }
+
+    /// A request of the gateway's own.
+    pub fn request(method: &str, params: Value) -> Self {
         let id = Id::fresh();
         let text =
             json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string();
@@ -142,7 +148,7 @@ impl Message {
             text,
             id: Some(id),
             method: method.to_owned(),
-            params: params.into(),
+            params,
             headers: None,
         }
     }
@@ -249,6 +255,11 @@ impl Response {
         Self::error(id, code, why).with_status(StatusCode::BAD_REQUEST)
     }
 
+    /// The refusal of bytes that aren't JSON.
+    pub fn unreadable(id: Option<&Id>, cause: impl fmt::Display) -> Self {
+        Self::bad(id, PARSE_ERROR, format!("Parse error: {cause}"))
+    }
+
     /// The refusal of a message of which only the two ends were kept. Its id is in one of them.
     pub fn too_large(Oversized { start, end }: &Oversized) -> Self {
         let (start, end) = (String::from_utf8_lossy(start), String::from_utf8_lossy(end));
@@ -271,6 +282,13 @@ impl Response {
 
     pub fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
+    }
+
+    /// Tells the user of an error that no client awaits.
+    pub fn report(self) {
+        if let Some((_, why)) = self.failure() {
+            eprintln!("holdpoint: {}", visible(&why));
+        }
     }
 
     /// A field of its result.

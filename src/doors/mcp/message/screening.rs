@@ -2,20 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt;
 
 use serde_json::{Map, Value};
 
-use super::{INVALID_REQUEST, Id, Message, PARSE_ERROR, Response, Use};
+use super::{INVALID_REQUEST, Id, Message, Response, Use};
 use crate::doors::mcp::json;
 
 impl Message {
     /// Reads a client's bytes, or returns the error to answer them with.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, Response> {
-        let unreadable = |cause: &dyn fmt::Display| {
-            Response::bad(None, PARSE_ERROR, format!("Parse error: {cause}"))
-        };
-        let mut text = String::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+        let mut text =
+            String::from_utf8(bytes).map_err(|error| Response::unreadable(None, error))?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
@@ -25,18 +22,21 @@ impl Message {
                 return Err(Response::bad(
                     None,
                     INVALID_REQUEST,
-                    "A message must be one JSON object: batches are not accepted",
+                    "A message must be one JSON object",
                 ));
             }
-            // The client can be told at once, if it is plain which request this was.
-            Err(error) if error.is_data() => {
-                return Err(Response::bad(
-                    json::read(&text, &["id"]).as_ref(),
-                    INVALID_REQUEST,
-                    format!("Invalid request: {error}"),
-                ));
+            Err(error) => {
+                // The client can be told at once, if it is plain which request this was.
+                let id = json::read(&text, &["id"]);
+                return Err(match error.is_data() {
+                    true => Response::bad(
+                        id.as_ref(),
+                        INVALID_REQUEST,
+                        format!("Invalid request: {error}"),
+                    ),
+                    false => Response::unreadable(id.as_ref(), error),
+                });
             }
-            Err(error) => return Err(unreadable(&error)),
         };
         let id = json::field(&fields, "id").and_then(Id::of);
         let method = check(&fields, id.is_some())

@@ -54,6 +54,8 @@ pub struct Catalog {
     tools: HashMap<String, (Arc<Tool>, Instant)>,
     /// When the gateway last asked for the whole list.
     asked: Option<Instant>,
+    /// It did not get all of it.
+    has_gaps: bool,
 }
 
 impl Catalog {
@@ -65,7 +67,12 @@ impl Catalog {
     }
 
     pub fn get(&self, name: &str) -> Arc<Tool> {
-        let unlisted = || Arc::new(Tool::defined_as(&Value::Null));
+        let unlisted = || {
+            let mut tool = Tool::defined_as(&Value::Null);
+            // The definition that is missing might have said so.
+            tool.claims.class = self.has_gaps.then_some(ToolClass::Write);
+            Arc::new(tool)
+        };
         self.tools
             .get(name)
             .map_or_else(unlisted, |(tool, _)| Arc::clone(tool))
@@ -76,7 +83,8 @@ impl Catalog {
             .insert(name.to_owned(), (Arc::new(tool), Instant::now()));
     }
 
-    pub fn note_asked(&mut self) {
+    pub fn note_asked(&mut self, is_whole: bool) {
+        self.has_gaps = !is_whole;
         self.asked = Some(Instant::now());
     }
 }

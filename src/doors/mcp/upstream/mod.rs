@@ -2,30 +2,34 @@
 
 mod catalog;
 mod events;
+mod listener;
 mod pool;
 mod process;
 mod remote;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tokio::sync::MutexGuard;
+use tokio::time::timeout;
 
 pub use catalog::Tool;
 
-use super::json;
-use super::message::{INTERNAL_ERROR, Id, Message, Response};
+use super::message::{INTERNAL_ERROR, Id, METHOD_NOT_FOUND, Message, Response};
 use super::outlet::Outlet;
 use super::server::{Address, Server};
 use catalog::Catalog;
+use listener::Listener;
 use process::Process;
 use remote::Remote;
 
-/// How long a server may take over a list that the gateway asks for.
-const LIST_PATIENCE: Duration = Duration::from_secs(5);
-/// How long a restarted server may take over the handshake.
+/// How long a server may take over a list that others wait for.
+pub const LIST_PATIENCE: Duration = Duration::from_secs(20);
+/// How long a server may take over a handshake that its client doesn't wait for.
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(60);
 /// What a client says that a server remembers, and so must hear again after a restart.
 const SETUP: [&str; 4] = [
@@ -35,12 +39,18 @@ const SETUP: [&str; 4] = [
     "resources/subscribe",
 ];
 
+/// A message's place in line. Messages reach a server in the order that they came, except that a
+/// call gives up its place while it waits for a human.
+pub type Turn<'a> = MutexGuard<'a, ()>;
+
 /// Why a request has no answer.
 #[derive(Clone, Debug)]
 pub struct Failure {
     cause: String,
     /// The server may have got the request, and acted on it.
     pub may_have_run: bool,
+    /// The request, if the server turned it away unread because it has lost the session.
+    pub returned: Option<Box<Message>>,
 }
 
 impl Failure {
@@ -48,6 +58,7 @@ impl Failure {
         Self {
             cause: cause.to_string(),
             may_have_run: false,
+            returned: None,
         }
     }
 
@@ -55,6 +66,7 @@ impl Failure {
         Self {
             cause: cause.to_string(),
             may_have_run: true,
+            returned: None,
         }
     }
 }
@@ -68,38 +80,6 @@ pub enum Sharing {
     AmongServers,
     /// By several clients, whose ids may be the same.
     AmongClients,
-}
-
-/// Takes the messages that a server sends on its own.
-struct Listener {
-    server: Arc<Server>,
-    sharing: Sharing,
-    /// For those that belong to no request.
-    background: Outlet,
-    catalog: Mutex<Catalog>,
-}
-
-impl Listener {
-    async fn hear(&self, method: &str, mut text: String, outlet: Option<&Outlet>) {
-        if method == "notifications/tools/list_changed" {
-            *self.catalog.lock() = Catalog::default();
-        }
-        if self.sharing == Sharing::AmongServers {
-            let path: &[&str] = if method == "notifications/cancelled" {
-                &["params", "requestId"]
-            } else {
-                &["id"]
-            };
-            if let Some(id) = json::read::<Id>(&text, path) {
-                json::replace(
-                    &mut text,
-                    path,
-                    Id::Text(format!("{}/{id}", self.server.name)),
-                );
-            }
-        }
-        outlet.unwrap_or(&self.background).relay(method, text).await;
-    }
 }
 
 enum Connection {
@@ -133,6 +113,7 @@ impl Connection {
 /// A server, as one session sees it.
 pub struct Upstream {
     listener: Arc<Listener>,
+    line: tokio::sync::Mutex<()>,
     connection: tokio::sync::Mutex<Option<Arc<Connection>>>,
     setup: Mutex<Vec<Message>>,
     /// The folders from which it may resolve relative paths.
@@ -154,10 +135,22 @@ impl Upstream {
         });
         Self {
             listener,
+            line: Default::default(),
             connection: Default::default(),
             setup: Mutex::default(),
             folders: Mutex::new(folders),
         }
+    }
+
+    /// The same server, on a connection of its own.
+    pub fn twin(&self) -> Self {
+        let Listener {
+            server,
+            sharing,
+            background,
+            ..
+        } = &*self.listener;
+        Self::new(Arc::clone(server), *sharing, background.clone(), Vec::new())
     }
 
     pub fn name(&self) -> &str {
@@ -170,6 +163,11 @@ impl Upstream {
             .await
             .map(drop)
             .map_err(|failure| self.blame(&failure))
+    }
+
+    /// Waits until the earlier messages for this server are on their way.
+    pub async fn turn(&self) -> Turn<'_> {
+        self.line.lock().await
     }
 
     /// Sends `request`, once. What the server says about it meanwhile goes to `outlet`.
@@ -199,12 +197,49 @@ impl Upstream {
         Ok(response)
     }
 
-    /// As [`Upstream::try_ask`], with a failure as an error for the client.
+    /// Sends a request that isn't judged, in its turn.
     pub async fn ask(&self, request: Message, outlet: Option<&Outlet>) -> Response {
+        drop(self.turn().await);
+        self.ask_now(request, outlet).await
+    }
+
+    /// As [`Upstream::try_ask`], but in a new session if the server has lost the old one, and with a
+    /// failure as an error for the client.
+    pub async fn ask_now(&self, request: Message, outlet: Option<&Outlet>) -> Response {
         let id = request.id.clone();
-        self.try_ask(request, outlet)
+        let mut answer = self.try_ask(request, outlet).await;
+        if let Some(request) = answer.as_mut().err().and_then(|it| it.returned.take()) {
+            answer = self.try_ask(*request, outlet).await;
+        }
+        answer.unwrap_or_else(|failure| self.apologize(id.as_ref(), &failure))
+    }
+
+    /// Sees to a server that has missed the handshake. Its messages wait for its late `answer`, and
+    /// if that isn't in the `agreed` version, the next of them starts it anew.
+    pub async fn catch_up(&self, answer: impl Future<Output = Response>, agreed: Message) {
+        let _turn = self.turn().await;
+        let answer = timeout(HANDSHAKE_PATIENCE, answer).await.ok();
+        let version = answer.and_then(|answer| answer.field::<String>("protocolVersion"));
+        if version.as_deref() != agreed.param("protocolVersion") {
+            self.close().await;
+            *self.setup.lock() = vec![agreed];
+        }
+        if version.is_some() {
+            for list in ["tools", "prompts", "resources"] {
+                let method = format!("notifications/{list}/list_changed");
+                let change = Message::notification(&method, json!({}));
+                self.listener.hear(&method, change.text, None).await;
+            }
+        }
+    }
+
+    /// Sends a notification that later messages must not overtake.
+    pub async fn tell_in_turn(&self, message: Message) -> Result<(), Response> {
+        let _turn = self.turn().await;
+        let stuck = || Failure::after_sending("it did not take a notification in time");
+        timeout(HANDSHAKE_PATIENCE, self.tell(message))
             .await
-            .unwrap_or_else(|failure| self.apologize(id.as_ref(), &failure))
+            .unwrap_or_else(|_| Err(self.apologize(None, &stuck())))
     }
 
     /// Sends a notification or a response. A server that has ended since has no use for it.
@@ -233,11 +268,13 @@ impl Upstream {
     pub async fn tool(&self, name: &str, call: &Message) -> Arc<Tool> {
         // A restart may bring other definitions, so it comes first.
         if self.connect().await.is_ok() && !self.listener.catalog.lock().is_current(name) {
-            for definition in Box::pin(self.list("tools/list", "tools", call)).await {
+            let (definitions, is_whole) =
+                Box::pin(self.list("tools/list", "tools", call, LIST_PATIENCE)).await;
+            for definition in definitions {
                 let name = definition.get("name").and_then(Value::as_str);
                 self.learn(name.unwrap_or_default(), Tool::defined_as(&definition));
             }
-            self.listener.catalog.lock().note_asked();
+            self.listener.catalog.lock().note_asked(is_whole);
         }
         self.listener.catalog.lock().get(name)
     }
@@ -247,26 +284,36 @@ impl Upstream {
         self.listener.catalog.lock().learn(name, tool);
     }
 
-    /// As much of a list as the server gives in good time, asked for in the version of `occasion`.
-    pub async fn list(&self, method: &str, key: &str, occasion: &Message) -> Vec<Value> {
+    /// As much of a list as the server gives within `patience`, and whether that is all of it. It is
+    /// asked for in the version of `occasion`.
+    pub async fn list(
+        &self,
+        method: &str,
+        key: &str,
+        occasion: &Message,
+        patience: Duration,
+    ) -> (Vec<Value>, bool) {
         let mut items = Vec::new();
         let pages = async {
-            let mut cursor = None;
-            while let Ok(page) = self.try_ask(occasion.follow_up(method, cursor), None).await {
+            let (mut cursor, mut seen) = (None, HashSet::new());
+            loop {
+                let page = self.ask_now(occasion.follow_up(method, cursor), None).await;
+                if let Some((code, _)) = page.failure() {
+                    return code == METHOD_NOT_FOUND;
+                }
                 items.extend(page.field::<Vec<Value>>(key).unwrap_or_default());
-                let Some(next) = page.field::<String>("nextCursor") else {
-                    break;
-                };
-                cursor = Some(next.into());
+                match page.field::<String>("nextCursor") {
+                    Some(next) if seen.insert(next.clone()) => cursor = Some(next.into()),
+                    next => return next.is_none(),
+                }
             }
         };
-        if tokio::time::timeout(LIST_PATIENCE, pages).await.is_err() {
-            eprintln!(
-                "holdpoint: server {} did not answer {method} in time",
-                self.name()
-            );
-        }
-        items
+        let is_whole = timeout(patience, pages).await.unwrap_or_else(|_| {
+            let name = self.name();
+            eprintln!("holdpoint: server {name} did not answer {method} in time");
+            false
+        });
+        (items, is_whole)
     }
 
     /// Ends the connection. The next request makes a new one.
@@ -334,7 +381,7 @@ impl Upstream {
             }
             Ok(())
         };
-        match tokio::time::timeout(HANDSHAKE_PATIENCE, handshake).await {
+        match timeout(HANDSHAKE_PATIENCE, handshake).await {
             Ok(Ok(())) => Ok(connection),
             Ok(Err(Failure { cause, .. })) => Err(Failure::before_sending(cause)),
             Err(_) => Err(Failure::before_sending("it did not come back in time")),

@@ -61,7 +61,7 @@ impl Pool {
         &self,
         method: Method,
         headers: HeaderMap,
-        body: String,
+        body: Bytes,
     ) -> Result<Response<Incoming>, Failure> {
         let mut request = Request::new(Full::from(body));
         *request.method_mut() = method;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use hyper::body::Incoming;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
@@ -66,11 +67,12 @@ impl Remote {
 
     pub async fn ask(
         &self,
-        request: Message,
+        mut request: Message,
         outlet: Option<&Outlet>,
     ) -> Result<Response, Failure> {
         let (id, is_handshake) = (request.id.clone(), request.method == "initialize");
-        let (head, body) = self.link.post(request).await?.into_parts();
+        let sent = Bytes::from(std::mem::take(&mut request.text));
+        let (head, body) = self.link.post(&request, sent.clone()).await?.into_parts();
         if let (true, Some(session)) = (is_handshake, head.headers.get(headers::SESSION)) {
             self.link
                 .headers
@@ -84,8 +86,12 @@ impl Remote {
             let events = Events::new(body, Bookmark::default());
             Box::pin(self.link.follow(events, id.as_ref(), outlet)).await?
         } else {
+            let take_back = || Message {
+                text: String::from_utf8_lossy(&sent).into_owned(),
+                ..request
+            };
             self.link
-                .read_answer(head.status, body, id.as_ref(), outlet)
+                .read_answer(head.status, body, id.as_ref(), outlet, take_back)
                 .await?
         };
         if is_handshake
@@ -98,7 +104,7 @@ impl Remote {
         Ok(response)
     }
 
-    pub async fn tell(&self, message: Message) -> Result<(), Failure> {
+    pub async fn tell(&self, mut message: Message) -> Result<(), Failure> {
         // Without a handshake, closing its stream is what cancels a request.
         if message.method == "notifications/cancelled"
             && !self.link.headers.lock().contains_key(headers::VERSION)
@@ -106,7 +112,8 @@ impl Remote {
             return Ok(());
         }
         let ends_handshake = message.method == "notifications/initialized";
-        let status = self.link.post(message).await?.status();
+        let body = std::mem::take(&mut message.text).into();
+        let status = self.link.post(&message, body).await?.status();
         if !status.is_success() {
             return Err(Failure::before_sending(format!(
                 "it answered HTTP {status}"
@@ -132,7 +139,7 @@ impl Remote {
             // It will forget the session by itself otherwise.
             let _ = timeout(
                 RETRY_DELAY,
-                self.link.send(Method::DELETE, headers, String::new()),
+                self.link.send(Method::DELETE, headers, Bytes::new()),
             )
             .await;
         }
@@ -140,18 +147,22 @@ impl Remote {
 }
 
 impl Link {
-    async fn post(&self, message: Message) -> Result<hyper::Response<Incoming>, Failure> {
+    async fn post(
+        &self,
+        message: &Message,
+        body: Bytes,
+    ) -> Result<hyper::Response<Incoming>, Failure> {
         let mut headers = self.headers.lock().clone();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        headers::write(&message, &mut headers);
-        self.send(Method::POST, headers, message.text).await
+        headers::write(message, &mut headers);
+        self.send(Method::POST, headers, body).await
     }
 
     async fn send(
         &self,
         method: Method,
         headers: HeaderMap,
-        body: String,
+        body: Bytes,
     ) -> Result<hyper::Response<Incoming>, Failure> {
         let sent = self.pool.send(method, headers, body).await;
         // If it can't be reached, whatever listens there next won't know the session.
@@ -168,6 +179,7 @@ impl Link {
         body: Incoming,
         id: Option<&Id>,
         outlet: Option<&Outlet>,
+        take_back: impl FnOnce() -> Message,
     ) -> Result<Response, Failure> {
         let mut lines = Events::new(body, Bookmark::default());
         let (mut text, mut envelope) = (String::new(), None);
@@ -211,9 +223,14 @@ impl Link {
             && (!is_answer || response.failure().is_some_and(|(code, _)| code == -32000))
         {
             self.is_lost.store(true, Ordering::Relaxed);
-            return Err(Failure::before_sending(format!(
-                "{in_words}, so it has lost the session"
-            )));
+            // An error under the request's id could also be that of a tool that has run.
+            if is_answer && !response.text.contains("No valid session ID") {
+                return Ok(response);
+            }
+            return Err(Failure {
+                returned: Some(Box::new(take_back())),
+                ..Failure::before_sending(format!("{in_words}, so it has lost the session"))
+            });
         }
         if is_answer {
             return Ok(response);
@@ -304,7 +321,7 @@ impl Link {
         if let Some(id) = bookmark.last_id.as_ref().and_then(|id| id.parse().ok()) {
             headers.insert("last-event-id", id);
         }
-        let response = self.send(Method::GET, headers, String::new()).await.ok()?;
+        let response = self.send(Method::GET, headers, Bytes::new()).await.ok()?;
         (response.status().is_success() && is_stream(response.headers()))
             .then(|| Events::new(response.into_body(), bookmark))
     }
