@@ -18,6 +18,14 @@ impl Run<'_> {
         }
     }
 
+    /// `strings @FILE` takes its arguments from the file, and repeats them in its errors.
+    pub(super) fn option_files(&mut self) {
+        let args = self.args;
+        for arg in args.iter().filter(|it| it.value.prefix().starts_with('@')) {
+            self.apply(Role::FileList, &arg.with(arg.value.after(1)));
+        }
+    }
+
     /// `make NAME=value` overrides the makefile's own variables, such as the compiler.
     pub(super) fn make(&mut self) {
         let runs = |text: &str| text.contains(['$', '`', ';', '|', '&']) || text.contains("!=");

@@ -61,6 +61,9 @@ impl Run<'_> {
                 }
             }
         }
+        if self.is(Mark::OptionFiles) {
+            self.option_files();
+        }
         if self.is(Mark::Patched) && !self.reading.has("-i") {
             self.patch(&self.here());
         }

@@ -98,6 +98,7 @@ words! {
         InPlace = "in-place",
         NamesOnly = "names-only",
         Patched = "patched",
+        OptionFiles = "option-files",
         SameAsParent = "same-as-parent",
     }
 }
