@@ -13,12 +13,14 @@ use crate::index::Index;
 use crate::pattern::{Bases, PathPattern, PathTarget, Target, glob};
 
 /// Of these, a later one overrides an earlier.
-const FILES: [&str; 3] = [".gitignore", ".ignore", ".rgignore"];
+const READ_BY_SEARCHES: &[&str] = &[".gitignore", ".ignore", ".rgignore"];
+const READ_BY_GIT: &[&str] = &[".gitignore"];
 
 /// The ignore files that apply in one folder.
 #[derive(Clone, Default)]
 pub(crate) struct Ignored {
-    applies: bool,
+    /// The names of the files that are heeded. Without any, nothing is ignored.
+    names: &'static [&'static str],
     in_repository: bool,
     /// From the outermost to the innermost.
     files: Vec<Rc<IgnoreFile>>,
@@ -41,14 +43,17 @@ struct Line {
 impl Ignored {
     /// What the folders above `folder` ignore. Nothing, unless the search `skips_ignored`.
     pub fn above(disk: &dyn Disk, folder: &str, skips_ignored: bool) -> Self {
+        if !skips_ignored {
+            return Self::default();
+        }
         let start = Self {
-            applies: skips_ignored,
+            names: READ_BY_SEARCHES,
             ..Self::default()
         };
         let is_top = |path: &&Path| disk.kind(&path.join(".git")).is_some();
-        match skips_ignored.then(|| Path::new(folder).ancestors().find(is_top)) {
-            Some(Some(top)) => start.down_to(disk, top, folder),
-            _ => start,
+        match Path::new(folder).ancestors().find(is_top) {
+            Some(top) => start.down_to(disk, top, folder),
+            None => start,
         }
     }
 
@@ -57,7 +62,7 @@ impl Ignored {
     pub fn by_git(disk: &dyn Disk, folder: &str, top: &str, excludes: &[PathBuf]) -> Self {
         let read = |path: &PathBuf| IgnoreFile::read(disk, path, top, |_| true);
         let start = Self {
-            applies: true,
+            names: READ_BY_GIT,
             in_repository: true,
             files: Vec::new(),
             excludes: excludes.iter().map(read).collect(),
@@ -78,14 +83,14 @@ impl Ignored {
     /// Adds the ignore files of `folder`, which `has` an entry of a name or not.
     pub fn within(&self, disk: &dyn Disk, folder: &str, has: impl Fn(&str) -> bool) -> Self {
         let mut ignored = self.clone();
-        if self.applies && has(".git") {
+        if has(".git") {
             ignored.in_repository = true;
             ignored.files.clear();
         }
         if !ignored.in_repository {
             return ignored;
         }
-        for name in FILES.into_iter().filter(|name| has(name)) {
+        for name in self.names.iter().copied().filter(|name| has(name)) {
             // Not every search reads the other files, so they only count where they take back.
             let counts = |line: &Line| name == ".gitignore" || !line.ignores;
             let path = Path::new(folder).join(name);

@@ -138,7 +138,12 @@ impl Wildcard {
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {
-        let Some(rest) = text.strip_prefix(&self.start) else {
+        // Comparing with an empty string takes a slow path in `memcmp`.
+        let rest = match self.start.as_str() {
+            "" => Some(text),
+            start => text.strip_prefix(start),
+        };
+        let Some(rest) = rest else {
             return false;
         };
         let (mut steps, mut chars) = (self.steps.iter(), rest.chars());

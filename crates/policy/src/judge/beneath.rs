@@ -156,7 +156,7 @@ impl Judge<'_> {
             None => Ok(()),
             Some(_) => Err(format!(
                 "It holds more than {MAX_ENTRIES} entries, too many to check for denied or secret \
-                 files. Name a smaller folder, or search with `rg` or `git grep`, which pass over \
+                 files. Name a smaller folder. To search, use `rg` or `git grep`, which pass over \
                  ignored files."
             )),
         }
@@ -173,7 +173,14 @@ impl Judge<'_> {
         let name = raw_name.to_string_lossy();
         let filter = walk.filter;
         let reads = walk.kind == Kind::Read;
+        if kind == FileKind::File && !filter.admits_file(&name) {
+            return Ok(());
+        }
         let mut target = folder.target.child(&name);
+        // Of most files it doesn't matter whether they are ignored.
+        if kind == FileKind::File && !filter.derails(&name) && !self.stands_out(&target, walk) {
+            return Ok(());
+        }
         let is_picked = || filter.names.iter().any(|glob| wildcard(glob, &name));
         if ignored.holds(&target, kind == FileKind::Folder) && !is_picked() {
             return Ok(());
@@ -224,15 +231,20 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// Judges a file that stands out from its folder: by a rule, a guard, or being a link.
-    fn examine(&mut self, file: &PathTarget, is_link: bool, walk: &mut Walk<'_>) {
+    /// Whether a rule or a guard may say more of `file` than of its folder.
+    fn stands_out(&self, file: &PathTarget, walk: &Walk<'_>) -> bool {
         let objects = || {
             let target = Target::Path(file);
             let fitting = self.rules.fitting(walk.kind, target);
             !self.restrictions.is_empty() || fitting.iter().any(|(_, r)| r.effect != Effect::Allow)
         };
-        let is_guarded = || walk.guards_files && self.guard_file(file, walk.usage).is_some();
-        if !(is_link || walk.has_objections && objects() || is_guarded()) {
+        walk.has_objections && objects()
+            || walk.guards_files && self.guard_file(file, walk.usage).is_some()
+    }
+
+    /// Judges a file that stands out, or is a link.
+    fn examine(&mut self, file: &PathTarget, is_link: bool, walk: &mut Walk<'_>) {
+        if !is_link && !self.stands_out(file, walk) {
             return;
         }
         let staging = walk.staging.as_ref();

@@ -71,6 +71,10 @@ fn a_new_secret_is_not_taken_in_unasked() {
         "git add *",
         "git add '*'",
         "git add :/",
+        "git add 'c*'",
+        "git add '*v'",
+        "git add 'config/*'",
+        "git add ':!src'",
         "cd src && git add -A",
         "git stash -u",
         "git stash push --include-untracked",
@@ -80,6 +84,11 @@ fn a_new_secret_is_not_taken_in_unasked() {
         "git add src",
         "git add src/a.rs",
         "git add -u",
+        "git add '*.rs'",
+        "git add 'src/*'",
+        "git add 'src/[id]/page.tsx'",
+        "git add src ':!src/a.rs'",
+        "git stash push -u src",
         "git add -n .",
         "git stash",
     ];
@@ -101,6 +110,8 @@ fn an_ignored_secret_is_left_out_wherever_that_is_said() {
             home.git("config core.excludesFile ~/mine");
         }
         home.write(file, "\u{feff}.env\r\n");
+        // Searches heed this file, but git doesn't.
+        home.write(".ignore", "!.env\n");
         home.expect(Effect::Allow, &["git add -A", "git add config"]);
         home.expect(Effect::Ask, &["git add -f ."]);
         home.write("config/.gitignore", "!.env\n");

@@ -7,6 +7,14 @@ use crate::command::Reuse;
 use crate::filter::{Filter, is_sweeping};
 use crate::table::{Caution, Mark, Role, file_name};
 
+const GLOB_SYNTAX: [char; 5] = ['*', '?', '[', ']', '\\'];
+
+fn is_exclusion(pathspec: &str) -> bool {
+    [":!", ":^", ":(exclude"]
+        .iter()
+        .any(|it| pathspec.starts_with(it))
+}
+
 impl Run<'_> {
     fn is_past_separator(&self, arg: &Arg) -> bool {
         let separator = self
@@ -69,7 +77,7 @@ impl Run<'_> {
     /// A path, or a glob that git matches at any depth.
     pub(super) fn pathspec(&mut self, arg: &Arg, mode: Mode) {
         let text = arg.value.prefix();
-        if text.starts_with(":!") || text.starts_with(":^") || text.starts_with(":(exclude") {
+        if is_exclusion(text) {
             return;
         }
         let plain = text
@@ -118,18 +126,21 @@ impl Run<'_> {
 
     /// `git add` and `git stash -u` take in new files, which git will then show on request.
     pub(super) fn new_files(&mut self) {
-        let is_add = self.reading.program().is_some_and(|it| it.name() == "add");
         let takes_ignored = self.is(Mark::Ignored);
         let takes_none = self.reading.has("--update") || self.reading.has("--dry-run");
         if !takes_ignored && (takes_none || !self.is(Mark::Untracked)) {
             return;
         }
-        let mut roots: Vec<Arg> = self.operand_args().into_iter().cloned().collect();
-        let is_pattern = |it: &Arg| it.text().contains(['*', '?', '[', ':']);
-        if !is_add || roots.is_empty() || roots.iter().any(is_pattern) {
-            let (here, repository) = (self.here(), self.site.repository());
-            let top = repository.as_ref().and_then(|it| it.top.to_str());
-            roots = vec![here.with(top.unwrap_or(".").into())];
+        let roles = self.reading.roles().into_iter();
+        let pathspecs: Vec<&Arg> = roles
+            .filter(|(_, role)| *role == Role::Pathspec)
+            .filter_map(|(index, _)| self.args.get(index))
+            .filter(|it| !is_exclusion(it.value.prefix()))
+            .collect();
+        let root = |pathspec: &&Arg| self.root_of(pathspec, takes_ignored);
+        let mut roots: Vec<Arg> = pathspecs.iter().filter_map(root).collect();
+        if pathspecs.is_empty() {
+            roots.push(self.top());
         }
         let mut filter = Filter {
             skipped_folders: vec![".git".to_owned()],
@@ -150,6 +161,33 @@ impl Run<'_> {
         for root in roots {
             self.access(&root, Mode::Read, Reach::Beneath(filter.clone()));
         }
+    }
+
+    /// The path beneath which `pathspec` could take in any file. None if it picks files by the end
+    /// of their names, as `*.rs` does: [`Self::pathspec`] has seen those that are not ignored.
+    fn root_of(&self, pathspec: &Arg, takes_ignored: bool) -> Option<Arg> {
+        let text = pathspec.known().unwrap_or_default();
+        if text.starts_with(':') {
+            return Some(self.top());
+        }
+        let Some((fixed, _)) = text.split_once(['*', '?', '[']) else {
+            return Some(pathspec.clone());
+        };
+        let end = file_name(text).trim_start_matches('*');
+        let is_telling = !end.trim_matches('.').is_empty() && !end.contains(GLOB_SYNTAX);
+        let is_folder = || {
+            self.site
+                .path(text)
+                .is_some_and(|it| self.site.is_folder(&it))
+        };
+        let folder = fixed.rsplit_once('/').map_or(".", |it| it.0);
+        (takes_ignored || !is_telling || is_folder()).then(|| pathspec.with(folder.into()))
+    }
+
+    fn top(&self) -> Arg {
+        let repository = self.site.repository();
+        let top = repository.as_ref().and_then(|it| it.top.to_str());
+        self.here().with(top.unwrap_or(".").into())
     }
 
     /// Git overwrites these files, and their changes are lost.
