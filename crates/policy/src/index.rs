@@ -22,6 +22,20 @@ pub(crate) struct Key {
 /// The ways in which a pattern can match, each with the keys that are all there if it does.
 pub(crate) type Ways = Vec<Vec<Key>>;
 
+/// The ways in which two patterns both match. If each has several, those of one have to do.
+pub(crate) fn both(first: Ways, second: Ways) -> Ways {
+    if first.len() > 1 && second.len() > 1 {
+        return first;
+    }
+    let joined = |own: &Vec<Key>| -> Ways {
+        second
+            .iter()
+            .map(|other| [own.as_slice(), other].concat())
+            .collect()
+    };
+    first.iter().flat_map(joined).collect()
+}
+
 /// Which bytes of a token. The order is from the quickest to look up to the slowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -155,11 +169,17 @@ impl Index {
 
     /// The positions of the patterns that could match, in order.
     pub fn candidates(&self, target: Target<'_>) -> Vec<usize> {
+        self.look_up(usize::MAX, |visit| target.spellings(visit))
+    }
+
+    /// The same for the texts that `texts` visits, with at most `limit` patterns for one key.
+    pub fn look_up(&self, limit: usize, texts: impl FnOnce(&mut dyn FnMut(&str))) -> Vec<usize> {
+        let mut found: Vec<usize> = self.unfiled.iter().take(limit).copied().collect();
         if self.filed.is_empty() {
-            return self.unfiled.clone();
+            return found;
         }
         let mut hits = Vec::new();
-        target.spellings(|text| {
+        texts(&mut |text| {
             // ASCII is folded as it is hashed.
             let text = if text.is_ascii() {
                 text.into()
@@ -178,8 +198,7 @@ impl Index {
         });
         hits.sort_unstable_by_key(|(hash, _)| *hash);
         hits.dedup_by_key(|(hash, _)| *hash);
-        let mut found = self.unfiled.clone();
-        found.extend(hits.into_iter().flat_map(|(_, positions)| positions));
+        found.extend(hits.iter().flat_map(|(_, filed)| filed.iter().take(limit)));
         found.sort_unstable();
         found.dedup();
         found
@@ -190,10 +209,12 @@ impl Index {
 mod tests {
     use fastrand::Rng;
     use holdpoint_shell::Fit;
+    use serde_json::{Value, json};
 
     use crate::lint::samples::{BASES, Sample};
+    use crate::pattern::{Target, ToolTarget};
     use crate::rule::RuleSet;
-    use crate::{Effect, Kind, Rule, Syntax};
+    use crate::{Effect, Kind, Rule, Syntax, ToolClass};
 
     const PROGRAMS: &str = "npm git python3 /bin/rm rm ./a.sh * *m";
     const WORDS: &str = "i install push a a/b ./a a/ ~/a /home/user/a A.b É -f --env=a --env 'a b' \
@@ -215,6 +236,31 @@ mod tests {
         [first].into_iter().chain(rest).collect()
     }
 
+    /// Gives a syntax, and makes an expression of `pattern` if need be.
+    fn in_any_syntax(rng: &mut Rng, pattern: String) -> (String, Syntax) {
+        let syntax = rng.choice([Syntax::Native, Syntax::Wildcard, Syntax::Regex]);
+        if syntax != Some(Syntax::Regex) {
+            return (pattern, syntax.unwrap());
+        }
+        let start = rng.choice(["^", "^", "", r"\b", "(?i)", "b$|^", "(^)?"]);
+        let end = rng.choice(["$", "$", "", "?", "( |$)", "|^a", r"\*?"]);
+        let middle = pattern.replace('*', "(.*)").replace('?', ".");
+        (
+            [start.unwrap(), &middle, end.unwrap()].concat(),
+            Syntax::Regex,
+        )
+    }
+
+    /// Checks that the index finds all the rules that fit, and counts them.
+    fn count_fitting(set: &RuleSet, target: Target<'_>, subject: &str) -> usize {
+        let fits = |rule: &&Rule| rule.fit(target, &BASES) != Fit::No;
+        let all = set.rules().iter().filter(fits).map(|rule| &rule.pattern);
+        let indexed = set.fitting(target, &BASES).map(|(rule, _)| &rule.pattern);
+        let indexed: Vec<_> = indexed.collect();
+        assert_eq!(indexed, all.collect::<Vec<_>>(), "{subject}");
+        indexed.len()
+    }
+
     /// A set of a few rules files each under one key, so many sets are needed to try every key.
     #[test]
     fn no_rule_that_fits_is_hidden() {
@@ -223,8 +269,9 @@ mod tests {
         for kind in Kind::ALL.repeat(100) {
             let rules = (0..30).filter_map(|_| {
                 let effect = rng.choice([Effect::Allow, Effect::Deny])?;
-                let syntax = rng.choice([Syntax::Native, Syntax::Wildcard])?;
-                Rule::new(effect, kind, &draw(&mut rng, kind), syntax).ok()
+                let pattern = draw(&mut rng, kind);
+                let (pattern, syntax) = in_any_syntax(&mut rng, pattern);
+                Rule::new(effect, kind, &pattern, syntax).ok()
             });
             let set = RuleSet::new(rules.collect());
             for _ in 0..30 {
@@ -232,14 +279,45 @@ mod tests {
                 let Some(sample) = Sample::new(kind, &text) else {
                     continue;
                 };
-                sample.with_target(|target| {
-                    let fits = |rule: &&Rule| rule.fit(target, &BASES) != Fit::No;
-                    let all = set.rules().iter().filter(fits).map(|rule| &rule.pattern);
-                    let indexed = set.fitting(target, &BASES).map(|(rule, _)| &rule.pattern);
-                    let indexed: Vec<_> = indexed.collect();
-                    assert_eq!(indexed, all.collect::<Vec<_>>(), "{kind} {text}");
-                    found += indexed.len();
-                });
+                found += sample.with_target(|target| count_fitting(&set, target, &text));
+            }
+        }
+        assert!(found > 5_000, "{found}");
+    }
+
+    #[test]
+    fn no_rule_is_hidden_by_its_arguments() {
+        let mut rng = Rng::with_seed(1);
+        let mut found = 0;
+        for _ in 0..100 {
+            let rules = (0..30).filter_map(|_| {
+                let effect = rng.choice([Effect::Allow, Effect::Deny])?;
+                let mut rule = Rule::new(effect, Kind::Tool, "*", Syntax::Native).ok()?;
+                let (first, second) = (draw(&mut rng, Kind::Tool), draw(&mut rng, Kind::Tool));
+                let (first, syntax) = in_any_syntax(&mut rng, first);
+                let name = rng.choice(["x", "X", "x.y", "$"])?.to_owned();
+                let written = [(name, vec![first, second, "1".to_owned()])].into();
+                let conditions = &mut rule.conditions;
+                conditions.require_arguments(written, syntax, effect).ok()?;
+                Some(rule)
+            });
+            let set = RuleSet::new(rules.collect());
+            for _ in 0..30 {
+                let text = draw(&mut rng, Kind::Tool).replace('*', "ab");
+                let shapes: [Value; 5] = [
+                    json!({"x": text}),
+                    json!({"X": [format!("\n{text}\t")]}),
+                    json!({"x": {"y": text}}),
+                    json!([{"x": text}]),
+                    json!({"x": 1}),
+                ];
+                let tool = ToolTarget {
+                    name: "a/b",
+                    class: ToolClass::default(),
+                    arguments: &rng.choice(shapes).unwrap(),
+                    definition: None,
+                };
+                found += count_fitting(&set, Target::Tool(&tool), &tool.arguments.to_string());
             }
         }
         assert!(found > 5_000, "{found}");

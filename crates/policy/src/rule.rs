@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use holdpoint_shell::Fit;
 
-use crate::index::{Index, Ways};
-use crate::pattern::{ArgumentPattern, Bases, Matcher, Specificity, Syntax, Target};
+use crate::index::{self, Index, Ways};
+use crate::pattern::{ArgumentNames, ArgumentPattern, Bases, Matcher, Specificity, Syntax, Target};
 use crate::{Effect, Kind, Pattern, Quorum, RuleRef, ToolClass};
 
 /// One pattern with its effect. A list of patterns in a file gives one rule for each.
@@ -147,7 +147,8 @@ impl Rule {
         if self.conditions.whole_line {
             return vec![Vec::new()];
         }
-        self.matcher.keys()
+        let arguments = self.conditions.arguments.iter().map(ArgumentPattern::keys);
+        arguments.fold(self.matcher.keys(), index::both)
     }
 
     pub(crate) fn reference(&self) -> RuleRef {
@@ -173,6 +174,7 @@ pub(crate) struct RuleSet {
     index: Index,
     /// For commands with unknown arguments, which could be any word that a deny names.
     by_program: Index,
+    arguments: ArgumentNames,
     /// The position of the first deny or ask.
     first_objection: Option<usize>,
 }
@@ -182,6 +184,7 @@ impl RuleSet {
         rules.sort_by_key(|rule| rule.position);
         let commands = rules.iter().filter(|rule| rule.kind == Kind::Shell);
         Self {
+            arguments: ArgumentNames::of(rules.iter().flat_map(|rule| &rule.conditions.arguments)),
             index: Index::new(rules.iter().map(Rule::keys)),
             by_program: Index::new(commands.map(|rule| match rule.effect {
                 Effect::Ask | Effect::Deny if !rule.conditions.whole_line => {
@@ -209,18 +212,33 @@ impl RuleSet {
         target: Target<'_>,
         bases: &Bases<'_>,
     ) -> impl Iterator<Item = (&'s Rule, Fit)> {
-        let candidates = match target {
-            Target::Command(command) if command.program().is_none() => {
-                (0..self.rules.len()).collect()
-            }
-            Target::Command(command) if command.words.iter().any(|word| !word.known) => {
-                self.by_program.candidates(target)
-            }
-            _ => self.index.candidates(target),
-        };
-        let candidates = candidates.into_iter().filter_map(|at| self.rules.get(at));
-        candidates
+        self.candidates(target, usize::MAX)
             .map(move |rule| (rule, rule.fit(target, bases)))
             .filter(|(_, fit)| *fit != Fit::No)
+    }
+
+    /// The rules that could fit `target`, with at most `limit` of those that the index can't tell
+    /// apart.
+    pub fn candidates(
+        &self,
+        target: Target<'_>,
+        limit: usize,
+    ) -> impl Iterator<Item = &Rule> + use<'_> {
+        let texts = |visit: &mut dyn FnMut(&str)| {
+            target.spellings(&mut *visit);
+            if let Target::Tool(tool) = target {
+                self.arguments.values(tool.arguments, visit);
+            }
+        };
+        let positions = match target {
+            Target::Command(command) if command.program().is_none() => {
+                (0..self.rules.len().min(limit)).collect()
+            }
+            Target::Command(command) if command.words.iter().any(|word| !word.known) => {
+                self.by_program.look_up(limit, texts)
+            }
+            _ => self.index.look_up(limit, texts),
+        };
+        positions.into_iter().filter_map(|at| self.rules.get(at))
     }
 }

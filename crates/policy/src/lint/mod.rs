@@ -3,12 +3,17 @@
 mod breadth;
 pub(crate) mod samples;
 
+use std::collections::HashMap;
+
 use holdpoint_shell::Fit;
 use serde::Serialize;
 
 use self::samples::{BASES, Sample};
 use crate::file::Section;
 use crate::{Effect, Kind, PolicyFile, Rule, Syntax};
+
+/// A rule is compared with at most so many of the rules that are looked up by the same text.
+const MAX_RIVALS: usize = 200;
 
 /// Something wrong with one rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -51,11 +56,25 @@ impl PolicyFile {
     /// The faults of its rules, in their order. The rules of `others` apply along with its own.
     pub fn lint(&self, others: &[&Self]) -> Vec<Finding> {
         let mut findings = Vec::new();
+        let mut first_lines = HashMap::new();
         for (profile, rule) in self.rules() {
-            let samples = Sample::all_of(rule);
+            let mut twin = None;
+            if rule.conditions.is_empty() && !self.is_last_match() {
+                let form = (rule.syntax.as_str(), rule.conditions.whole_line);
+                let same = (profile, rule.effect, rule.kind, &rule.pattern, form);
+                twin = first_lines.get(&same).copied();
+                first_lines.entry(same).or_insert(rule.line);
+            }
+            let duplicate = |line| {
+                (
+                    FindingKind::Duplicate,
+                    format!("is already on line {line}."),
+                )
+            };
             let fault = impossibility(rule)
                 .map(|why| (FindingKind::Impossible, why.to_owned()))
-                .or_else(|| self.rival(rule, profile, &samples, others))
+                .or_else(|| Some((FindingKind::Shadowed, self.rival(rule, profile, others)?)))
+                .or_else(|| twin.map(duplicate))
                 .or_else(|| Some((FindingKind::TooBroad, rule.excess()?.to_owned())));
             findings.extend(fault.map(|(kind, why)| Finding {
                 line: rule.line,
@@ -66,40 +85,29 @@ impl PolicyFile {
         findings
     }
 
-    /// What is said of `rule` if another matches all that it does, and wins or is the same.
-    fn rival(
-        &self,
-        rule: &Rule,
-        profile: Option<&str>,
-        samples: &[Sample],
-        others: &[&Self],
-    ) -> Option<(FindingKind, String)> {
+    /// What is said of `rule` if another matches all that it does, and wins.
+    fn rival(&self, rule: &Rule, profile: Option<&str>, others: &[&Self]) -> Option<String> {
+        let samples = Sample::all_of(rule);
         let files = std::iter::once(self).chain(others.iter().copied());
         for (file, is_own) in files.zip(std::iter::once(true).chain(std::iter::repeat(false))) {
             for section in file.sections_for(profile.unwrap_or_default()) {
                 let same_tier = section.is_profile == profile.is_some();
-                for other in covering(section, rule, samples) {
-                    let is_twin = other.effect == rule.effect && other.pattern == rule.pattern;
-                    let wins = if is_own && self.is_last_match() {
+                let wins = |other: &Rule| {
+                    if is_own && self.is_last_match() {
                         same_tier && other.position > rule.position && other.effect != rule.effect
                     } else {
                         !file.is_last_match() && outranks(other, rule, same_tier)
-                    };
+                    }
+                };
+                if let Some(other) = covering(section, rule.kind, &samples, wins) {
                     let place = match is_own {
                         true => format!("line {}", other.line),
                         false => other.reference().to_string(),
                     };
-                    if wins {
-                        let (effect, pattern) = (other.effect, &other.pattern);
-                        let why =
-                            format!("can never win: {effect} `{pattern}` ({place}) always does.");
-                        return Some((FindingKind::Shadowed, why));
-                    }
-                    let is_earlier = is_own && same_tier && other.position < rule.position;
-                    if is_twin && is_earlier && rule.conditions.is_empty() && !self.is_last_match()
-                    {
-                        return Some((FindingKind::Duplicate, format!("is already on {place}.")));
-                    }
+                    let (effect, pattern) = (other.effect, &other.pattern);
+                    return Some(format!(
+                        "can never win: {effect} `{pattern}` ({place}) always does."
+                    ));
                 }
             }
         }
@@ -107,18 +115,18 @@ impl PolicyFile {
     }
 }
 
-/// The rules of `section` that have no conditions, and match every sample.
-fn covering<'s>(section: &'s Section, rule: &Rule, samples: &[Sample]) -> Vec<&'s Rule> {
-    let (Some(set), Some(first)) = (section.rules(rule.kind), samples.first()) else {
-        return Vec::new();
-    };
-    let covers = |other: &&Rule| {
+/// The first rule of `section` that has no conditions, `wins`, and matches every sample.
+fn covering<'s>(
+    section: &'s Section,
+    kind: Kind,
+    samples: &[Sample],
+    wins: impl Fn(&Rule) -> bool,
+) -> Option<&'s Rule> {
+    let (set, first) = (section.rules(kind)?, samples.first()?);
+    let mut candidates = first.with_target(|target| set.candidates(target, MAX_RIVALS));
+    candidates.find(|other| {
         let fits = |sample: &Sample| sample.with_target(|t| other.fit(t, &BASES) == Fit::Yes);
-        other.conditions.is_empty() && samples.iter().all(fits)
-    };
-    first.with_target(|target| {
-        let fitting = set.fitting(target, &BASES).map(|(other, _)| other);
-        fitting.filter(covers).collect()
+        other.conditions.is_empty() && wins(other) && samples.iter().all(fits)
     })
 }
 

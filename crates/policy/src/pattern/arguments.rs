@@ -1,10 +1,12 @@
 //! Patterns for a tool's arguments: `repo = "acme/*"`, `"options.force" = true`.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 use serde_json::Value;
 
-use super::text::compile_regex;
-use super::{Syntax, glob};
+use super::{Syntax, expression, glob};
+use crate::index::{Key, Ways};
 
 /// The name under which all the arguments are matched together, as [`canonical_json`].
 pub(crate) const WHOLE_ARGUMENTS: &str = "$";
@@ -24,6 +26,44 @@ enum ValuePattern {
     Regex(Regex),
 }
 
+/// The arguments that some patterns are about, by their outermost names in lower case.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ArgumentNames(BTreeSet<String>);
+
+impl ArgumentNames {
+    pub fn of<'p>(patterns: impl Iterator<Item = &'p ArgumentPattern>) -> Self {
+        let names = patterns.filter_map(|pattern| pattern.path.first());
+        Self(names.map(|name| glob::fold(name).into_owned()).collect())
+    }
+
+    /// Visits every text that one of the patterns could be matched against.
+    pub fn values(&self, arguments: &Value, visit: &mut dyn FnMut(&str)) {
+        match arguments {
+            _ if self.0.is_empty() => {}
+            Value::Array(items) => items.iter().for_each(|item| self.values(item, visit)),
+            Value::Object(fields) => fields
+                .iter()
+                .filter(|(name, _)| self.0.contains(&*glob::fold(name)))
+                .for_each(|(_, value)| scalars(value, visit)),
+            _ => {}
+        }
+    }
+}
+
+fn scalars(value: &Value, visit: &mut dyn FnMut(&str)) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| scalars(item, visit)),
+        Value::Object(fields) => fields.values().for_each(|field| scalars(field, visit)),
+        Value::String(text) => {
+            visit(text);
+            if text.trim() != text {
+                visit(text.trim());
+            }
+        }
+        scalar => visit(&scalar.to_string()),
+    }
+}
+
 /// Compact JSON with sorted keys.
 pub(crate) fn canonical_json(arguments: &Value) -> String {
     let mut sorted = arguments.clone();
@@ -40,7 +80,7 @@ impl ArgumentPattern {
         wide: bool,
     ) -> Result<Self, String> {
         let compile = |text: &String| match syntax {
-            Syntax::Regex => compile_regex(text).map(ValuePattern::Regex),
+            Syntax::Regex => expression::compile(text).map(ValuePattern::Regex),
             Syntax::Native | Syntax::Wildcard => Ok(ValuePattern::Glob(glob::for_text(text, wide))),
         };
         let path = name.split('.').filter(|_| name != WHOLE_ARGUMENTS);
@@ -95,6 +135,18 @@ impl ArgumentPattern {
                     && (self.wide || glob == "*" || climbs(glob) || !climbs(text))
             }
         })
+    }
+
+    /// What is in the [`ArgumentNames::values`] of whatever it matches.
+    pub fn keys(&self) -> Ways {
+        if self.path.is_empty() {
+            return vec![Vec::new()];
+        }
+        let globs = self.alternatives.iter().flat_map(|pattern| match pattern {
+            ValuePattern::Glob(glob) => vec![glob.clone()],
+            ValuePattern::Regex(regex) => expression::outlines(regex),
+        });
+        globs.map(|glob| Key::of_glob(&glob)).collect()
     }
 
     /// The count of literal characters, with the argument's name.

@@ -3,6 +3,7 @@
 //! A pattern is compiled for the effect that it has: narrowly for an allow, widely for the others.
 
 mod arguments;
+mod expression;
 pub(crate) mod glob;
 mod path;
 mod path_target;
@@ -16,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::arguments::{ArgumentPattern, WHOLE_ARGUMENTS, canonical_json};
+pub(crate) use self::arguments::{ArgumentNames, ArgumentPattern, WHOLE_ARGUMENTS, canonical_json};
 pub(crate) use self::path::{PathPattern, Stem};
 pub(crate) use self::path_target::{Bases, PathTarget, below};
 use self::text::TextPattern;
@@ -112,7 +113,7 @@ impl Matcher {
         let wide = effect != Effect::Allow;
         let form = match (syntax, kind) {
             (Syntax::Wildcard, _) => Form::Text(TextPattern::wildcard(kind, text, wide)),
-            (Syntax::Regex, _) => Form::Text(TextPattern::regex(text)?),
+            (Syntax::Regex, _) => Form::Text(TextPattern::regex(kind, text)?),
             (Syntax::Native, Kind::Shell) => Form::Shell(holdpoint_shell::Pattern::parse(text)?),
             (Syntax::Native, Kind::Read | Kind::Write) => {
                 Form::Path(PathPattern::parse(text.trim(), effect)?)

@@ -4,7 +4,9 @@
 use holdpoint_shell::{Command, Fit, Pattern as ShellPattern};
 use regex::Regex;
 
-use super::{Bases, PathTarget, Specificity, Target, below, glob, program_keys, shell_keys};
+use super::{
+    Bases, PathTarget, Specificity, Target, below, expression, glob, program_keys, shell_keys,
+};
 use crate::Kind;
 use crate::index::{Key, Ways};
 
@@ -16,7 +18,7 @@ pub(super) enum TextPattern {
         /// The same pattern word by word, which also catches a command's other spellings.
         by_words: Option<Box<ShellPattern>>,
     },
-    Regex(Regex),
+    Regex(Kind, Regex),
 }
 
 impl TextPattern {
@@ -33,8 +35,8 @@ impl TextPattern {
         }
     }
 
-    pub fn regex(text: &str) -> Result<Self, String> {
-        compile_regex(text).map(Self::Regex)
+    pub fn regex(kind: Kind, text: &str) -> Result<Self, String> {
+        Ok(Self::Regex(kind, expression::compile(text)?))
     }
 
     pub fn fit(&self, target: Target<'_>, bases: &Bases<'_>, wide: bool) -> Fit {
@@ -51,7 +53,7 @@ impl TextPattern {
 
     fn matches(&self, text: &str, ignore_case: bool) -> bool {
         match self {
-            Self::Regex(regex) => regex.is_match(text),
+            Self::Regex(_, regex) => regex.is_match(text),
             // A last ` *` or `/**` may stand for nothing at all.
             Self::Wildcard { glob, .. } => {
                 let stem = glob.strip_suffix(" *").or(glob.strip_suffix("/**"));
@@ -93,7 +95,7 @@ impl TextPattern {
     fn mentions(&self, program: &str) -> bool {
         match self {
             Self::Wildcard { glob, .. } => glob.contains(program),
-            Self::Regex(regex) => regex.as_str().contains(program),
+            Self::Regex(_, regex) => regex.as_str().contains(program),
         }
     }
 
@@ -121,13 +123,13 @@ impl TextPattern {
     fn start(&self) -> Option<char> {
         match self {
             Self::Wildcard { glob, .. } => glob.chars().next(),
-            Self::Regex(_) => None,
+            Self::Regex(..) => None,
         }
     }
 
     pub fn specificity(&self, bases: &Bases<'_>) -> Specificity {
         match self {
-            Self::Regex(regex) => Specificity {
+            Self::Regex(_, regex) => Specificity {
                 literal: regex.as_str().matches(char::is_alphanumeric).count(),
                 exact: false,
             },
@@ -145,44 +147,42 @@ impl TextPattern {
     }
 
     pub fn keys(&self) -> Ways {
-        let Self::Wildcard {
-            kind,
-            glob,
-            by_words,
-        } = self
-        else {
-            return vec![Vec::new()];
-        };
-        let as_text = match kind {
-            Kind::Shell => command_keys(glob),
-            Kind::Read | Kind::Write => Key::of_glob(glob.trim_start_matches('~')),
-            Kind::Fetch | Kind::Tool => Key::of_glob(glob),
-        };
-        let by_words = by_words.iter().map(|words| shell_keys(words, true));
-        by_words.chain([as_text]).collect()
+        match self {
+            Self::Wildcard {
+                kind,
+                glob,
+                by_words,
+            } => {
+                let by_words = by_words.iter().map(|words| shell_keys(words, true));
+                by_words.chain([text_keys(*kind, glob)]).collect()
+            }
+            Self::Regex(kind, regex) => {
+                let outlines = expression::outlines(regex);
+                outlines.iter().map(|it| text_keys(*kind, it)).collect()
+            }
+        }
     }
 
     /// The keys of a deny or an ask, for a command with an unknown word.
     pub fn program_keys(&self) -> Ways {
-        let Self::Wildcard { glob, by_words, .. } = self else {
+        let Self::Wildcard {
+            glob,
+            by_words: Some(by_words),
+            ..
+        } = self
+        else {
             return vec![Vec::new()];
         };
-        let as_text = command_keys(glob.split(' ').next().unwrap_or_default());
-        let by_words = by_words.as_deref().map(program_keys);
-        by_words.into_iter().chain([as_text]).collect()
+        let as_text = text_keys(Kind::Shell, glob.split(' ').next().unwrap_or_default());
+        vec![program_keys(by_words), as_text]
     }
 }
 
-/// Quotes may be those that [`Command::text`] adds, which are in no word of the command.
-fn command_keys(glob: &str) -> Vec<Key> {
-    Key::of_glob(&glob.replace('\'', "*"))
-}
-
-/// The error is the one line that names the cause.
-pub(super) fn compile_regex(text: &str) -> Result<Regex, String> {
-    Regex::new(text).map_err(|error| {
-        let report = error.to_string();
-        let cause = report.lines().last().unwrap_or_default();
-        cause.trim_start_matches("error: ").to_owned()
-    })
+fn text_keys(kind: Kind, glob: &str) -> Vec<Key> {
+    match kind {
+        // Quotes may be those that `Command::text` adds, which are in no word of the command.
+        Kind::Shell => Key::of_glob(&glob.replace('\'', "*")),
+        Kind::Read | Kind::Write => Key::of_glob(glob.trim_start_matches('~')),
+        Kind::Fetch | Kind::Tool => Key::of_glob(glob),
+    }
 }

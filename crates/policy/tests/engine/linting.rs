@@ -79,3 +79,10 @@ fn impossible_and_boundless_rules_are_found() {
     let findings = PolicyFile::parse("", sql).unwrap().lint(&[]);
     assert!(findings[0].message.contains("DROP TABLE"));
 }
+
+#[test]
+fn a_twin_is_found_among_many_rules_that_look_alike() {
+    let rows = (0..500).map(|number| format!("- deny shell deploy --to{number} *\n"));
+    let table = rows.collect::<String>() + "duplicate deny shell deploy --to499 *";
+    finds("", &table);
+}
