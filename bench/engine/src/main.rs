@@ -1,7 +1,7 @@
 //! Times one engine on the commands in a JSON array on stdin, and prints each one's microseconds.
 //!
-//! Usage: `engine-bench holdpoint|holdpoint-tool|cedar RULES PROJECT`. Both engines get as many
-//! rules for commands, a third of them denies.
+//! Usage: `engine-bench words|regexes|tools|arguments|cedar RULES PROJECT`. The first four are
+//! holdpoint with rules of that shape. Each gets the same rules, a third of them denies.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -27,11 +27,9 @@ fn main() -> Outcome<()> {
     let rules: Vec<(bool, String)> = (0..count.parse()?).map(rule).collect();
     let inputs: Vec<String> = serde_json::from_reader(std::io::stdin().lock())?;
     let times = match engine.as_str() {
-        "holdpoint" => holdpoint(Kind::Shell, &rules, &inputs, Path::new(project))?,
-        "holdpoint-tool" => holdpoint(Kind::Tool, &rules, &inputs, Path::new(project))?,
         #[cfg(feature = "cedar")]
         "cedar" => cedar(&rules, &inputs)?,
-        _ => return Err("unknown engine".into()),
+        shape => holdpoint(shape, &rules, &inputs, Path::new(project))?,
     };
     println!("{}", serde_json::to_string(&times)?);
     Ok(())
@@ -60,21 +58,32 @@ fn time<T>(inputs: &[T], mut judge: impl FnMut(&T)) -> Vec<f64> {
     timed.collect()
 }
 
+/// The keys of a `[[rule]]` that say `pattern` in this shape.
+fn keys(shape: &str, pattern: &str) -> Outcome<String> {
+    let name = pattern.replacen(' ', "/", 1).replace(' ', "_");
+    Ok(match shape {
+        "words" => format!("shell = '{pattern}'"),
+        "regexes" => format!(
+            "shell = '^{}'\nsyntax = 'regex'",
+            pattern.replace(" *", "( |$)")
+        ),
+        "tools" => format!("tool = '{name}'"),
+        "arguments" => format!("tool = 'tasks/run'\nargs.name = '{name}'"),
+        _ => return Err("unknown engine".into()),
+    })
+}
+
 fn holdpoint(
-    kind: Kind,
+    shape: &str,
     rules: &[(bool, String)],
     inputs: &[String],
     project: &Path,
 ) -> Outcome<Vec<f64>> {
-    let list = |denies: bool| {
-        let chosen = rules.iter().filter(|rule| rule.0 == denies);
-        let pattern = |(_, pattern): &(bool, String)| match kind {
-            Kind::Tool => pattern.replacen(' ', "/", 1).replace(' ', "_"),
-            _ => pattern.clone(),
-        };
-        serde_json::to_string(&chosen.map(pattern).collect::<Vec<_>>())
-    };
-    let text = format!("[{kind}]\nallow = {}\ndeny = {}", list(false)?, list(true)?);
+    let mut text = String::new();
+    for (denies, pattern) in rules {
+        let effect = if *denies { "deny" } else { "allow" };
+        text += &format!("[[rule]]\neffect = '{effect}'\n{}\n", keys(shape, pattern)?);
+    }
     let layer = Layer {
         file: Arc::new(PolicyFile::parse("bench", &text)?),
         role: Role::User,
@@ -95,7 +104,16 @@ fn holdpoint(
         home,
     };
     let policy = Policy::new(sources, places);
-    let call = |input| Call::new("bench", "bench", project, Intent::of(kind, input));
+    let plain = |kind, input: &str| Call::new("bench", "bench", project, Intent::of(kind, input));
+    let call = |input: &String| match shape {
+        "tools" => plain(Kind::Tool, input),
+        "arguments" => {
+            let mut call = plain(Kind::Tool, "tasks/run");
+            call.arguments = serde_json::json!({ "name": input });
+            call
+        }
+        _ => plain(Kind::Shell, input),
+    };
     let calls: Vec<Call> = inputs.iter().map(call).collect();
     let context = Context::fresh(project);
     Ok(time(&calls, |call| {
