@@ -20,6 +20,9 @@ impl Run<'_> {
         for caution in reading.entry_traits().filter_map(|it| it.caution) {
             self.caution(caution, &self.span());
         }
+        if self.is(Mark::Chained) {
+            self.chained();
+        }
         for given in &reading.flags {
             self.weigh_flag(given, usual);
         }

@@ -26,6 +26,14 @@ impl Run<'_> {
         }
     }
 
+    /// In `tmux ls \; run-shell x`, a rule for the first command must not stand for the second.
+    pub(super) fn chained(&mut self) {
+        let args = self.args;
+        if let Some(arg) = args.iter().find(|it| it.text().ends_with(';')) {
+            self.opaque(&arg.span, "A further command follows. Run one at a time.");
+        }
+    }
+
     /// `make NAME=value` overrides the makefile's own variables, such as the compiler.
     pub(super) fn make(&mut self) {
         let runs = |text: &str| text.contains(['$', '`', ';', '|', '&']) || text.contains("!=");

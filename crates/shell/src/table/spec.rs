@@ -99,6 +99,7 @@ words! {
         NamesOnly = "names-only",
         Patched = "patched",
         OptionFiles = "option-files",
+        Chained = "chained",
         SameAsParent = "same-as-parent",
     }
 }
