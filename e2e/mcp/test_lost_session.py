@@ -88,7 +88,10 @@ def test_a_call_is_not_sent_to_a_tool_that_has_changed(agent: Agent, server: For
     assert agent.call("t") == "call 2"
 
 
-def test_an_error_that_could_be_the_tools_is_not_retried(agent: Agent, server: Forgetful) -> None:
-    server.refusal = (400, "Half done", True)
+@pytest.mark.parametrize("has_id", [True, False])
+def test_an_error_that_could_be_the_tools_is_not_retried(
+    agent: Agent, server: Forgetful, has_id: bool
+) -> None:
+    server.refusal = (400, "Half done", has_id)
     assert "Half done" in agent.call("t")
     assert agent.call("t") == "call 2"

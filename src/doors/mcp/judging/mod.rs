@@ -126,16 +126,8 @@ impl Session {
             Err(failure) => Box::pin(resend(upstream, failure, definition, attempt.outlet)).await,
             answered => answered,
         };
-        match (
-            note,
-            matches!(
-                answer,
-                Err(Failure {
-                    may_have_run: true,
-                    ..
-                })
-            ),
-        ) {
+        let is_in_doubt = answer.as_ref().is_err_and(|failure| failure.may_have_run);
+        match (note, is_in_doubt) {
             (Some(note), false) => note.withdraw(),
             (None, true) => drop(gateway.doubts.note(&doubt())),
             _ => {}

@@ -223,14 +223,15 @@ impl Link {
             && (!is_answer || response.failure().is_some_and(|(code, _)| code == -32000))
         {
             self.is_lost.store(true, Ordering::Relaxed);
-            // An error under the request's id could also be that of a tool that has run.
-            if is_answer && !response.text.contains("No valid session ID") {
-                return Ok(response);
+            // Any other error could be that of a tool that has run, and must not have it sent again.
+            if (status == StatusCode::NOT_FOUND && !is_answer)
+                || response.text.contains("No valid session ID")
+            {
+                return Err(Failure {
+                    returned: Some(Box::new(take_back())),
+                    ..Failure::before_sending(format!("{in_words}, so it has lost the session"))
+                });
             }
-            return Err(Failure {
-                returned: Some(Box::new(take_back())),
-                ..Failure::before_sending(format!("{in_words}, so it has lost the session"))
-            });
         }
         if is_answer {
             return Ok(response);
