@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-/// The functions that the hook and a resting daemon run. `cargo xtask order` records them.
+/// The functions that the hook and the daemon usually run. `cargo xtask order` records them.
 const ORDER: &str = include_str!("link/order.txt");
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,4 +1,4 @@
-"""Rewrites order.txt: the functions that the hook and a resting daemon run, as Callgrind sees them.
+"""Rewrites order.txt: the functions that the hook and the daemon usually run, as Callgrind sees them.
 
 `build.rs` has the linker put those side by side. A list that has gone stale only costs some speed.
 """
@@ -27,7 +27,7 @@ def own_functions() -> set[str]:
     return set(symbols.split())
 
 
-def functions_run(world: World) -> tuple[set[str], set[str]]:
+def functions_run(world: World, asks: bool) -> tuple[set[str], set[str]]:
     """Those of the hook, and those of the daemon that its first call starts."""
     traces = Path(tempfile.mkdtemp(dir=world.root))
     callgrind = ["valgrind", "--tool=callgrind", "--demangle=no", "--trace-children=yes"]
@@ -37,6 +37,12 @@ def functions_run(world: World) -> tuple[set[str], set[str]]:
         with claude_payload(world, "Bash", {"command": command}, "payload").open() as payload:
             hooks.append(world.start(*callgrind, BINARY, "hook", "claude", stdin=payload))
         assert hooks[-1].wait() == 0
+    if asks:
+        for number, answer in enumerate([["approve"], ["approve", "--always"], ["deny"]]):
+            held = world.spawn("exec", "--", "touch", str(world.home / str(number)))
+            world.ok(*answer, world.request())
+            held.wait()
+        world.log()
     daemon = daemon_pid(world)
     world.ok("stop")
 
@@ -51,15 +57,16 @@ def functions_run(world: World) -> tuple[set[str], set[str]]:
 def main() -> None:
     own = own_functions()
     with scratch_world() as world:
-        hook, daemon = functions_run(world)
+        hook, daemon = functions_run(world, asks=False)
+        _, asking = functions_run(world, asks=True)
         address = f"--address=unix:dir={world.root}"
         bus = world.start("dbus-daemon", "--session", "--print-address", address)
         assert bus.stdout
         world.env["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()
-        _, on_a_desktop = functions_run(world)
+        _, on_a_desktop = functions_run(world, asks=False)
 
     order: dict[str, None] = {}
-    for functions in [hook, daemon, on_a_desktop]:
+    for functions in [hook, daemon, asking, on_a_desktop]:
         order |= dict.fromkeys(sorted(map(pattern, functions & own)))
     Path(__file__).with_name("order.txt").write_text("".join(f"{line}\n" for line in order))
 
