@@ -56,6 +56,7 @@ impl Hold {
     }
 
     /// Waits until that request is settled or the time is up. The call may then wait on another.
+    #[cfg(feature = "cli")]
     pub async fn advance(&mut self) {
         self.advance_until(pending::<()>()).await;
     }

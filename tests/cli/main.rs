@@ -23,4 +23,5 @@ mod library;
 mod manual;
 mod mcp;
 mod policy;
+mod released;
 mod team;
