@@ -1,4 +1,4 @@
-"""Rewrites order.txt: the functions that the hook and the daemon usually run, as Callgrind sees them.
+"""Rewrites order.txt: the functions that Callgrind sees the hook and the daemon run.
 
 `build.rs` has the linker put those side by side. A list that has gone stale only costs some speed.
 """
