@@ -3,9 +3,8 @@
 use std::process::{Command, Stdio};
 
 use anyhow::Context;
-use holdpoint_approvals::Approver;
 
-use super::{Pairing, SERVICE};
+use super::SERVICE;
 use crate::daemon::Daemon;
 
 const OPENER: &str = if cfg!(target_os = "macos") {
@@ -34,7 +33,12 @@ pub fn inbox_link(daemon: &Daemon, request: &str) -> Option<String> {
 }
 
 /// A one-time link that pairs a browser as the local user, and then shows `request`. May block.
+#[cfg(feature = "desktop")]
 pub fn pairing_link(daemon: &Daemon, request: Option<&str>) -> anyhow::Result<String> {
+    use holdpoint_approvals::Approver;
+
+    use super::Pairing;
+
     let token = Pairing::token(None)?;
     let code = daemon
         .gate

@@ -22,7 +22,9 @@ use tokio::task::JoinHandle;
 
 pub use access::{bearer, listed_agent};
 pub use api::browsers::Pairing;
-pub use browser::{inbox_link, open_in_browser, pairing_link};
+#[cfg(feature = "desktop")]
+pub use browser::pairing_link;
+pub use browser::{inbox_link, open_in_browser};
 pub use client::{client_for, client_tls, cryptography, describe_failure};
 pub use remote::{Remote, block_on};
 pub use site::Options;

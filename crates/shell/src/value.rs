@@ -94,6 +94,12 @@ impl Value {
         unknown.into()
     }
 
+    /// Any number of words, in place of all these.
+    pub(crate) fn any_of<'a>(values: impl IntoIterator<Item = &'a Self>) -> Self {
+        let values = values.into_iter();
+        values.fold(Self::any().several(), |sum, it| sum.merged(it))
+    }
+
     /// A value that stands for both.
     pub(crate) fn merged(&self, other: &Self) -> Self {
         if self == other {

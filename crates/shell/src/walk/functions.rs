@@ -105,10 +105,16 @@ impl Walker<'_> {
 
     /// A trap can fire between any two commands, so it is judged in every world from here on.
     pub(super) fn run_traps(&mut self, world: &World) {
-        if self.traps.is_empty() || self.trapped.iter().rev().take(WORLDS).any(|it| it == world) {
+        if self.traps.is_empty() {
             return;
         }
-        self.trapped.push(world.clone());
+        // What the line has written since can change what a trap's globs and links lead to.
+        let moment = (world.clone(), self.report.history.progress());
+        let mut recent = self.trapped.iter().rev().take(WORLDS);
+        if recent.any(|earlier| *earlier == moment) {
+            return;
+        }
+        self.trapped.push(moment);
         let traps = std::mem::take(&mut self.traps);
         for (node, span) in &traps {
             let after = self

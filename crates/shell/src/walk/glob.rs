@@ -12,7 +12,7 @@ use crate::filter::Filter;
 use crate::limits::{EXPANDED_WORDS, GLOB_ENTRIES, PATH_BYTES};
 use crate::syntax::Word;
 use crate::value::{Found, Value};
-use crate::wildcard::Wildcard;
+use crate::wildcard::{Wildcard, escape};
 
 impl Walker<'_> {
     /// Adds the arguments that a field comes to.
@@ -33,7 +33,12 @@ impl Walker<'_> {
         };
         let matches = is_certain.then(|| self.matches(&glob, folder)).flatten();
         let Some(mut matches) = matches else {
-            let found = beneath(&glob, folder, world);
+            let found = beneath(
+                &glob,
+                field.value.known().unwrap_or_default(),
+                folder,
+                world,
+            );
             return args.push(arg(found.map_or_else(Value::any, Value::from).several()));
         };
         matches.sort_unstable();
@@ -142,8 +147,9 @@ impl Walker<'_> {
     }
 }
 
-/// The paths beneath a glob's literal start, among which all its matches are.
-fn beneath(glob: &str, folder: &Path, world: &World) -> Option<Found> {
+/// The paths beneath a glob's literal start, among which are all its matches and, for when there is
+/// none, its own `text`.
+fn beneath(glob: &str, text: &str, folder: &Path, world: &World) -> Option<Found> {
     let segments: Vec<&str> = glob.split('/').filter(|it| !it.is_empty()).collect();
     let is_literal = |segment: &&&str| Wildcard::glob(segment).is_literal();
     let (start, rest) = segments.split_at(segments.iter().take_while(is_literal).count());
@@ -155,12 +161,18 @@ fn beneath(glob: &str, folder: &Path, world: &World) -> Option<Found> {
     let last = *rest.last()?;
     // The names of a filter pick hidden files too, so `*` is left to `skips_hidden`.
     let is_all = last.trim_matches('*').is_empty();
+    let mut names = Vec::from_iter((!is_all).then(|| last.to_owned()));
+    // Without a bracket, a glob matches its own text.
+    if last.contains('[') {
+        let own = text.rsplit('/').find(|it| !it.is_empty());
+        names.extend(own.map(|own| escape(own, &['*', '?', '[', '\\'])));
+    }
     let is_odd = world.memory.has_odd_globs;
     Some(Found {
         folder: world.folder.clone(),
         roots: vec![folder.join(&start)],
         filter: Filter {
-            names: Vec::from_iter((!is_all).then(|| last.to_owned())),
+            names,
             skipped_folders: Vec::from_iter(
                 (rest.len() == 1 && last != "**").then(|| "*".to_owned()),
             ),

@@ -67,8 +67,8 @@ struct Walker<'a> {
     /// The functions that were defined, and the world of each, until something calls them.
     uncalled: Vec<(Rc<Function>, World)>,
     traps: Vec<(Rc<Node>, Span)>,
-    /// The worlds in which the traps have been judged.
-    trapped: Vec<World>,
+    /// The worlds in which the traps have been judged, each with the progress of the line's writes.
+    trapped: Vec<(World, usize)>,
     glob_entries: usize,
     /// The shell at hand may be a plain POSIX one.
     is_posix: bool,

@@ -291,10 +291,11 @@ fn with_first(name: &str, first: Value, world: &World) -> Vec<Value> {
     let old = world
         .get(name)
         .filter(|_| world.memory.arrays.contains(name));
-    let rest = old.into_iter().flat_map(|old| old.iter().enumerate());
-    let rest = rest.filter(|(index, value)| *index > 0 || value.splits());
-    [first]
-        .into_iter()
-        .chain(rest.map(|(_, value)| value.clone()))
-        .collect()
+    let rest = match old.map(|old| &**old) {
+        // The old first may be any number of elements, so it isn't known which is replaced.
+        Some(all @ [old_first, ..]) if old_first.splits() => vec![Value::any_of(all)],
+        Some([_, rest @ ..]) => rest.to_vec(),
+        Some([]) | None => Vec::new(),
+    };
+    [first].into_iter().chain(rest).collect()
 }

@@ -85,7 +85,7 @@ impl World {
                 ([own], Some([theirs])) => *values = [own.merged(theirs)].into(),
                 (own, theirs) => {
                     let all = own.iter().chain(theirs.unwrap_or_default());
-                    *values = [all.fold(Value::any().several(), |sum, it| sum.merged(it))].into();
+                    *values = [Value::any_of(all)].into();
                 }
             }
         }
