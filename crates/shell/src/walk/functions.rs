@@ -111,7 +111,8 @@ impl Walker<'_> {
         // What the line has written since can change what a trap's globs and links lead to.
         let moment = (world.clone(), self.report.history.progress());
         let mut recent = self.trapped.iter().rev().take(WORLDS);
-        if recent.any(|earlier| *earlier == moment) {
+        // A trap that sets a trap is a level of nesting like any other.
+        if recent.any(|earlier| *earlier == moment) || !self.budget.enter() {
             return;
         }
         self.trapped.push(moment);
@@ -126,5 +127,6 @@ impl Walker<'_> {
             }
         }
         self.traps = traps;
+        self.budget.leave();
     }
 }

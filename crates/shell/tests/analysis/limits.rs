@@ -77,6 +77,7 @@ fn past_a_limit_the_line_is_refused() {
         (nested("( ", "a", " )", 50), "nested"),
         (format!("{}a", "true && ".repeat(5_000)), "nested"),
         (format!("{deep}f99"), "nested"),
+        ("f() { trap f EXIT; }; f".to_owned(), "nested"),
         (format!("{doubling}f12;f13;f14"), "more than 20000 commands"),
         (format!("x=a; {}", "x=$x$x; ".repeat(60)), "32 MiB"),
         (format!("echo{}", " {1..999}".repeat(20)), "5000 words"),
