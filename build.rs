@@ -1,6 +1,5 @@
 //! Links the program so that it starts quickly, since the hook runs before every tool call.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -20,7 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     if target.contains("linux") && env::var("PROFILE")? == "release" {
         let script = PathBuf::from(env::var("OUT_DIR")?).join("order.ld");
-        fs::write(&script, ordering_script()?)?;
+        fs::write(&script, ordering_script())?;
         if linker_takes(&script, &target)? {
             println!("cargo::rustc-link-arg-bins=-T{}", script.display());
         }
@@ -29,14 +28,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// Puts those functions side by side, so that running them maps few pages of the program.
-fn ordering_script() -> Result<String, std::fmt::Error> {
-    let mut sections = String::new();
-    for name in ORDER.lines() {
-        writeln!(sections, "*(.text.{name} .text.unlikely.{name})")?;
-    }
-    Ok(format!(
-        "SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n"
-    ))
+fn ordering_script() -> String {
+    let section = |name| format!("*(.text.{name} .text.unlikely.{name})\n");
+    let sections: String = ORDER.lines().map(section).collect();
+    format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n")
 }
 
 /// LLD and GNU ld take such a script; gold and mold refuse it.

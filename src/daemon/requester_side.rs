@@ -1,5 +1,6 @@
 //! The daemon's side of the requester socket.
 
+use std::future::pending;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -154,7 +155,7 @@ async fn hold(
         stream.write_all(&line).await?;
         drop(line);
         tokio::select! {
-            () = hold.advance() => {}
+            () = hold.advance(pending::<()>()) => {}
             // The client says no more, so this is it hanging up.
             _ = stream.read_u8() => return Ok(()),
         }

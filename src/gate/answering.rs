@@ -6,8 +6,8 @@ use holdpoint_approvals::{Answer, Approver, Decision, Notice, Question, Request,
 use holdpoint_policy::{Context, Effect, Pattern, ReasonCode, Scope, Verdict};
 use tokio::sync::broadcast;
 
+use super::checking::project_asked_in;
 use super::{Caller, Gate, Submission};
-use crate::policies::Project;
 
 impl Gate {
     /// Answers the request whose id is, or alone starts with, `id`. The first answer wins.
@@ -84,10 +84,7 @@ impl Gate {
     /// Whether `patterns` grant any part of a question's call. This spares reading its session and
     /// judging it by all of the project's grants.
     fn touches(&self, patterns: &[Pattern], question: &Question) -> bool {
-        let project = Project {
-            root: question.project.clone(),
-            key: question.project_key.clone(),
-        };
+        let project = project_asked_in(question);
         let context = Context {
             disk_root: question.disk_root.as_deref().filter(|root| root.is_dir()),
             project_grants: patterns,

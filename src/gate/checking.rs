@@ -64,6 +64,14 @@ pub fn project_of(session: &Session) -> Project {
     }
 }
 
+/// The project in which `question` was asked.
+pub fn project_asked_in(question: &Question) -> Project {
+    Project {
+        root: question.project.clone(),
+        key: question.project_key.clone(),
+    }
+}
+
 /// Whose "always" grants apply. Agents share them, unless a token or a profile sets one apart.
 fn audience<'a>(policy: &'a Policy, call: &'a Call, caller: &'a Caller) -> &'a str {
     caller

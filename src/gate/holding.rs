@@ -55,13 +55,9 @@ impl Hold {
         self.stake.as_ref().map(|_| &self.outcome)
     }
 
-    /// Waits until that request is settled or the time is up. The call may then wait on another.
-    #[cfg(feature = "cli")]
-    pub async fn advance(&mut self) {
-        self.advance_until(pending::<()>()).await;
-    }
-
-    async fn advance_until(&mut self, stop: impl Future) {
+    /// Waits until that request is settled, the time is up or `stop` comes. The call may then wait
+    /// on another.
+    pub async fn advance(&mut self, stop: impl Future) {
         let Some(stake) = &mut self.stake else { return };
         let (gate, started) = (stake.gate.clone(), Instant::now());
         let next = gate.settle(stake, &self.attempt, self.patience, stop).await;
@@ -110,7 +106,7 @@ impl Gate {
             .await?;
         let mut hold = self.hold(Box::new(submission), caller, first);
         while hold.waiting().is_some() {
-            hold.advance_until(&mut stop).await;
+            hold.advance(&mut stop).await;
         }
         Ok(hold.finish())
     }

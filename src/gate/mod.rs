@@ -28,7 +28,7 @@ pub use outcome::{Outcome, State};
 pub use submission::{Caller, OnAsk, Submission};
 #[cfg(feature = "cli")]
 pub use {
-    checking::{catch_panic, judge, project_of, repeats_after},
+    checking::{catch_panic, judge, project_asked_in, project_of, repeats_after},
     digest::call_digest,
 };
 

@@ -87,6 +87,14 @@ impl Visit {
         &self.daemon.gate
     }
 
+    /// Does its `work` on a thread that may block.
+    pub(super) async fn blocking<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.gate().clone().blocking(move |_| work(&self)).await
+    }
+
     /// Whether the token still works. A response that lasts must ask again.
     pub async fn is_current(&self) -> Result<bool> {
         Ok(authenticate(self.gate(), &self.headers).await?.is_some())

@@ -78,12 +78,8 @@ impl Route {
         I: DeserializeOwned + JsonSchema + Send + 'static,
         O: Serialize + JsonSchema + Send + 'static,
     {
-        Self::waiting(endpoint, access, summary, move |visit, input| async move {
-            visit
-                .gate()
-                .clone()
-                .blocking(move |_| work(&visit, input))
-                .await
+        Self::waiting(endpoint, access, summary, move |visit, input| {
+            visit.blocking(move |visit| work(visit, input))
         })
     }
 
@@ -101,13 +97,13 @@ impl Route {
     {
         static TURNS: Semaphore = Semaphore::const_new(4);
         Self::waiting(endpoint, access, summary, move |visit, input| async move {
-            let (turn, gate) = (TURNS.acquire().await, visit.gate().clone());
-            gate.blocking(move |_| {
+            let turn = TURNS.acquire().await;
+            let in_turn = move |visit: &Visit| {
                 // The turn lasts as long as the work, even if the client hangs up.
                 let _turn = turn;
-                work(&visit, input)
-            })
-            .await
+                work(visit, input)
+            };
+            visit.blocking(in_turn).await
         })
     }
 
@@ -137,9 +133,7 @@ impl Route {
         summary: &'static str,
         work: fn(&Visit) -> Result<String>,
     ) -> Self {
-        let respond = move |visit: Visit, _: Nothing| async move {
-            visit.gate().clone().blocking(move |_| work(&visit)).await
-        };
+        let respond = move |visit: Visit, _: Nothing| visit.blocking(work);
         Self {
             output: Output::Text,
             ..Self::streaming(endpoint, access, summary, respond)

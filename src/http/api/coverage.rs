@@ -8,8 +8,8 @@ use holdpoint_policy::{Call, Context, Effect, Pattern, ReasonCode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::gate::project_asked_in;
 use crate::http::route::Visit;
-use crate::policies::Project;
 
 /// Past calls that are judged again.
 const MAX_EXAMINED: usize = 300;
@@ -50,10 +50,7 @@ pub fn preview(visit: &Visit, Proposal { patterns }: Proposal) -> Result<Coverag
         });
     }
     let question = &request.question;
-    let project = Project {
-        root: question.project.clone(),
-        key: question.project_key.clone(),
-    };
+    let project = project_asked_in(question);
     let policy = gate.policies().load(Some(&project));
     let judge = |call: &Call, grants: &[Pattern]| {
         let context = Context {
